@@ -1,0 +1,1 @@
+//! Directions, variable kinds, array sections and dependences of ADETRAN4 programs.

@@ -1,0 +1,1 @@
+//! Prints ADETRAN4 plans as sequential, VPP, OpenMP and MPI Fortran.

@@ -1,0 +1,1 @@
+//! Places and verifies the PASS and SYNC transfers of an ADETRAN4 program.

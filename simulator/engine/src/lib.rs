@@ -1,0 +1,1 @@
+//! Executes an ADETRAN4 plan on a simulated PE array.

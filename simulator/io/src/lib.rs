@@ -1,0 +1,1 @@
+//! Fortran 77 input and output at run time.

@@ -1,0 +1,1 @@
+//! PE arrays: who owns each segment, and the routes between PEs.

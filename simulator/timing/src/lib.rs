@@ -1,0 +1,1 @@
+//! Machine models and simulated time for ADETRAN4 plans.

@@ -1,0 +1,22 @@
+//! One module for each command.
+
+use crate::failure::Result;
+
+macro_rules! commands {
+    ($($module:ident: $variant:ident),* $(,)?) => {
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($variant($module::Arguments),)*
+        }
+
+        impl Command {
+            pub fn run(self) -> Result {
+                match self {
+                    $(Command::$variant(arguments) => $module::run(arguments),)*
+                }
+            }
+        }
+    };
+}
+
+commands! {}
