@@ -1,1 +1,3 @@
 //! Directions, variable kinds, array sections and dependences of ADETRAN4 programs.
+
+pub mod vector;
