@@ -1,5 +1,8 @@
 //! One module for each command.
 
+mod completions;
+mod examples;
+
 use crate::failure::Result;
 
 macro_rules! commands {
@@ -19,4 +22,7 @@ macro_rules! commands {
     };
 }
 
-commands! {}
+commands! {
+    examples: Examples,
+    completions: Completions,
+}
