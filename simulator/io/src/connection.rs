@@ -75,8 +75,8 @@ impl Connection {
             None if self.is_direct => {
                 return Err(Error::MissingSpecifier("a direct-access unit needs REC="));
             }
-            None if self.place == Place::AfterEndfile => {
-                "the unit is past the end of its file; REWIND or BACKSPACE it first"
+            None if self.place == Place::AfterEndfile && direction == Direction::Read => {
+                return Err(Error::PastEnd);
             }
             None => return Ok(()),
             Some(_) if !self.is_direct => "REC= needs a unit that is open for direct access",
@@ -124,7 +124,7 @@ impl Connection {
     fn read_direct(&mut self, record: &mut Vec<u8>) -> Result<()> {
         let length = self.seek_record()?;
         if self.device.reader()?.take(length as u64).read_to_end(record)? == 0 {
-            return Err(Error::Conflict("the file has no such record"));
+            return Err(Error::NoRecord(self.next_record));
         }
         self.next_record += 1;
         Ok(())
@@ -188,6 +188,9 @@ impl Connection {
 
     pub fn endfile(&mut self) -> Result<()> {
         self.prepare(Direction::Write, self.is_formatted, None)?;
+        if self.place == Place::AfterEndfile {
+            return Err(Error::Conflict("the unit is already past the end of its file"));
+        }
         self.truncate()?;
         self.place = Place::AfterEndfile;
         Ok(())

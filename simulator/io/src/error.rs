@@ -38,6 +38,14 @@ pub enum Error {
     Forbidden(&'static str),
     #[error("cannot read `{text}` as {wanted}")]
     BadValue { text: String, wanted: &'static str },
+    #[error("`{0}` is too large for an integer of this size")]
+    Overflow(String),
+    #[error("the unit is past the end of its file; REWIND or BACKSPACE it first")]
+    PastEnd,
+    #[error("the file has no record {0}")]
+    NoRecord(u64),
+    #[error("ACCESS=, FORM= and RECL= cannot change while a file is open")]
+    Reopened,
     #[error("the items need more than the {0} bytes in the record")]
     ShortRecord(usize),
     #[error("the file is not made of unformatted sequential records")]
@@ -64,13 +72,15 @@ impl Error {
                 cause.raw_os_error().unwrap_or(5000)
             }
             Error::Conflict(_) | Error::Busy(_) => 5001,
-            Error::BadSpecifier { .. } => 5002,
+            Error::BadSpecifier { .. } | Error::NoRecord(_) | Error::Reopened => 5002,
             Error::MissingSpecifier(_) => 5003,
             Error::AlreadyOpen(_) => 5004,
             Error::BadUnit(_) => 5005,
             Error::Format(_) | Error::Mismatch(_) => 5006,
             Error::Forbidden(_) => 5007,
+            Error::PastEnd => 5008,
             Error::BadValue { .. } => 5010,
+            Error::Overflow(_) => 5011,
             Error::DirectRecordFull(_) => 5015,
             Error::ShortRecord(_) => 5016,
             Error::Corrupt => 5017,

@@ -80,9 +80,7 @@ impl Request {
             || self.is_formatted.is_some_and(|formatted| formatted != unit.is_formatted)
             || (unit.is_direct && self.record_length.is_some_and(|n| n != unit.record_limit()))
         {
-            return Err(Error::Conflict(
-                "ACCESS=, FORM= and RECL= cannot change while a file is open",
-            ));
+            return Err(Error::Reopened);
         }
         unit.blanks_are_zeros = self.blanks_are_zeros.unwrap_or(unit.blanks_are_zeros);
         match self.position {
@@ -168,7 +166,9 @@ impl Units {
         self.close(number, &Specifiers::default())?;
         let name = request.file.clone().unwrap_or_else(|| format!("fort.{number}").into());
         let name = (!is_scratch).then_some(name);
-        if let Some(holder) = name.as_deref().and_then(|name| self.holder(name)) {
+        if let Some(holder) = name.as_deref().and_then(|name| self.holder(name))
+            && self.find(holder)?.is_some_and(|unit| unit.may_write)
+        {
             return Err(Error::AlreadyOpen(holder));
         }
         self.connections.insert(number, Some(Box::new(request.connect(name)?)));

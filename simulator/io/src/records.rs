@@ -118,8 +118,6 @@ impl Records {
     pub fn leave_line_open(&mut self) -> Result<()> {
         match &mut self.medium {
             Medium::Unit(_, unit) if self.direction == Direction::Write && !unit.is_direct => {
-                self.record
-                    .resize(self.record.len().max(self.column.min(unit.record_limit())), b' ');
                 unit.append(&self.record)
             }
             _ => self.advance(),

@@ -1,6 +1,7 @@
 //! Reads numbers and logical values from fields.
 
 use super::Modes;
+use crate::error::excerpt;
 use crate::value::store_bits;
 use crate::{Error, Result};
 
@@ -18,7 +19,7 @@ fn is_sign(byte: &u8) -> bool {
 
 pub(crate) fn integer(field: &[u8], radix: u32, modes: Modes, item: &mut [u8]) -> Result<()> {
     let bad = || Error::bad_value(field, "an integer");
-    let too_large = || Error::bad_value(field, "an integer of this size");
+    let too_large = || Error::Overflow(excerpt(field.trim_ascii()));
     if matches!(field.trim_ascii_start(), [b'+' | b'-']) {
         return Err(bad());
     }

@@ -71,9 +71,8 @@ impl Editor {
             }
             Field::Logical(width) => input::logical(number_field(records, width)?, item),
             Field::Text(width) => {
-                let width = width.unwrap_or(item.len());
-                let text = records.take(width)?;
-                store_text(item, text.get(width.saturating_sub(item.len())..).unwrap_or_default());
+                let text = records.take(width.unwrap_or(item.len()))?;
+                store_text(item, &text[text.len().saturating_sub(item.len())..]);
                 Ok(())
             }
         }
@@ -96,7 +95,7 @@ fn suit(field: Field, ty: Type) -> Result<Field> {
         (Field::Text(_), _)
         | (Field::Integer { .. }, Type::Integer(_))
         | (Field::Integer { radix: 2 | 8 | 16, .. }, Type::Real(_) | Type::Logical(_))
-        | (Field::Integer { radix: 2 | 8 | 16, .. }, Type::Character(1..=8))
+        | (Field::Integer { radix: 2 | 8 | 16, .. }, Type::Character(1))
         | (Field::Real(_), Type::Real(_))
         | (Field::Logical(_), Type::Logical(_) | Type::Integer(_)) => return Ok(field),
         (Field::Real(real), _) if real.notation == Notation::General => {

@@ -127,7 +127,6 @@ fn leading_digits(text: &mut Vec<u8>, magnitude: f64, dropped: usize) -> Result<
 }
 
 fn with_exponent(text: &mut Vec<u8>, magnitude: f64, field: RealField, scale: i32) -> Result<()> {
-    let start = text.len();
     let exponent = match field.notation {
         Notation::Scientific => mantissa(text, magnitude, 1, field.digits + 1)?,
         Notation::Engineering => engineering_mantissa(text, magnitude, field.digits)?,
@@ -142,10 +141,6 @@ fn with_exponent(text: &mut Vec<u8>, magnitude: f64, field: RealField, scale: i3
         }
     };
     let exponent = if magnitude == 0.0 { 0 } else { exponent };
-    if magnitude == 0.0 {
-        let zeros = text[start..].iter().take_while(|&&digit| digit == b'0').count();
-        text.drain(start + 1..start + zeros);
-    }
     let needed = exponent.unsigned_abs().max(1).ilog10() as usize + 1;
     if field.exponent_digits.is_some() || needed <= 2 {
         text.push(if field.notation == Notation::Exponent(b'D') { b'D' } else { b'E' });

@@ -38,6 +38,7 @@ impl ListReader {
             }
             (Value::Bare(text), Type::Integer(_)) => {
                 input::integer(text, 10, Modes::default(), item)
+                    .map_err(|_| Error::bad_value(text, "an integer of this size"))
             }
             (Value::Bare(text), Type::Real(_)) => real(text, item),
             (Value::Bare(text), Type::Logical(_)) => input::logical(text, item),

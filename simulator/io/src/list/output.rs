@@ -52,7 +52,7 @@ fn real_width(kind: usize) -> usize {
 fn number(text: &mut Vec<u8>, item: &[u8], in_complex: bool) -> Result<()> {
     let (value, width) = (load_real(item), real_width(item.len()));
     if !value.is_finite() {
-        real::not_finite(text, value, if in_complex { 0 } else { width }, in_complex);
+        real::not_finite(text, value, if in_complex { 0 } else { width }, false);
         return Ok(());
     }
     let (digits, exponent_digits) = real::precision(item.len());
