@@ -3,6 +3,7 @@
 mod commands;
 mod failure;
 mod output;
+mod timed;
 
 use clap::Parser;
 use std::process::ExitCode;

@@ -40,7 +40,9 @@ pub fn read_machine(name: &str) -> Result<(String, Machine)> {
         Some((_, text)) => text.to_string(),
         None => std::fs::read_to_string(name).map_err(|error| {
             let names = Vec::from_iter(BUILT_IN.iter().map(|(name, _)| *name)).join(", ");
-            Failure::Usage(format!("cannot read the machine {name}: {error}; the built-in ones are {names}"))
+            Failure::Usage(format!(
+                "cannot read the machine {name}: {error}; the built-in ones are {names}"
+            ))
         })?,
     };
     let wrong = |error| Failure::Usage(format!("in the machine {name}: {error}").trim_end().into());
@@ -61,7 +63,8 @@ impl MachineChoice {
         let mut taken = Vec::from_iter(Path::new(&self.machine).canonicalize());
         for path in outputs {
             output::refuse_input(path, sources)?;
-            let refuse = |why| Err(Failure::Usage(format!("cannot write {}: {why}", path.display())));
+            let refuse =
+                |why| Err(Failure::Usage(format!("cannot write {}: {why}", path.display())));
             match path.canonicalize().or_else(|_| std::path::absolute(path)) {
                 Ok(full) if taken.contains(&full) => return refuse("it is named twice"),
                 Ok(full) if full.parent().is_some_and(Path::is_dir) => taken.push(full),
@@ -73,7 +76,8 @@ impl MachineChoice {
 }
 
 pub fn is_page(path: &Path) -> bool {
-    path.extension().is_some_and(|end| end.eq_ignore_ascii_case("html") || end.eq_ignore_ascii_case("htm"))
+    path.extension()
+        .is_some_and(|end| end.eq_ignore_ascii_case("html") || end.eq_ignore_ascii_case("htm"))
 }
 
 /// Writes to standard error; with that closed there is no one to tell.
@@ -104,18 +108,21 @@ impl Arguments {
     pub fn start(&self, program: &mut Program, sources: &Sources) -> Result<Timed<'_>> {
         let machine = self.machine.load()?;
         let array = pe_array(&machine, self.pes.unwrap_or(machine.pes.0))?;
-        self.machine.check_outputs(&Vec::from_iter(self.report.iter().chain(&self.trace)), sources)?;
+        self.machine
+            .check_outputs(&Vec::from_iter(self.report.iter().chain(&self.trace)), sources)?;
         let model = Arc::new(adetran_timing::instrument(program, machine));
         warn_if_too_large(&model.machine, array.pes(), model.memory_needed(array));
 
         let wants_page = self.report.iter().any(|path| is_page(path));
         let chosen = Simulation::new(Arc::clone(&model), array);
-        let mut clocks = vec![if wants_page || self.trace.is_some() { chosen.with_timeline() } else { chosen }];
+        let mut clocks =
+            vec![if wants_page || self.trace.is_some() { chosen.with_timeline() } else { chosen }];
         if wants_page {
             let powers = std::iter::successors(Some(1), |pes| Some(4 * pes));
             for pes in powers.take_while(|&pes| pes <= MAX_PES.min(4 * array.pes())) {
                 if pes != array.pes() {
-                    clocks.push(Simulation::new(Arc::clone(&model), pe_array(&model.machine, pes)?));
+                    clocks
+                        .push(Simulation::new(Arc::clone(&model), pe_array(&model.machine, pes)?));
                 }
             }
         }
@@ -139,7 +146,8 @@ impl Timed<'_> {
         say(&summary);
         for path in &self.arguments.report {
             let text = if is_page(path) {
-                let mut all: Vec<Summary> = self.clocks.0.iter().map(|each| each.summary(sources)).collect();
+                let mut all: Vec<Summary> =
+                    self.clocks.0.iter().map(|each| each.summary(sources)).collect();
                 all.sort_by_key(|summary| summary.pes);
                 report::page(chosen, &summary, &report::scaling(&all), sources)
             } else {

@@ -7,7 +7,9 @@ use adetran_timing::BUILT_IN;
 
 /// List the built-in machines, or print one as a file to edit
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  adetran machines vpp500 > mine.toml\n  adetran run heat.adt --machine mine.toml")]
+#[command(
+    after_help = "Example:\n  adetran machines vpp500 > mine.toml\n  adetran run heat.adt --machine mine.toml"
+)]
 pub struct Arguments {
     /// The machine to print; a file is checked first
     #[arg(value_name = "NAME|FILE.toml")]

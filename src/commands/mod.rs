@@ -2,6 +2,7 @@
 
 mod completions;
 mod examples;
+mod machines;
 
 use crate::failure::Result;
 
@@ -23,6 +24,7 @@ macro_rules! commands {
 }
 
 commands! {
+    machines: Machines,
     examples: Examples,
     completions: Completions,
 }

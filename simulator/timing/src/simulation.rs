@@ -152,7 +152,8 @@ impl Simulation {
         let pattern = *account.pattern.get_or_insert_with(|| {
             self.patterns.iter().position(|(other, _)| other.same_messages(pass)).unwrap_or_else(
                 || {
-                    self.patterns.push((pass.clone(), Pattern::new(pass, self.array, &machine.network)));
+                    self.patterns
+                        .push((pass.clone(), Pattern::new(pass, self.array, &machine.network)));
                     self.patterns.len() - 1
                 },
             )
