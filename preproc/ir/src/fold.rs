@@ -1,6 +1,6 @@
 //! Builds expressions, folding integer and logical constants on the way.
 
-use crate::{Expr, ExprKind, Op, Type};
+use crate::{Constant, Expr, ExprKind, Float, Op, Type};
 
 impl Expr {
     /// Applies an operator to two values of one type, or to integers of two kinds.
@@ -13,6 +13,20 @@ impl Expr {
     pub fn select(condition: Expr, if_true: Expr, if_false: Expr) -> Expr {
         let ty = if_true.ty;
         Expr::apply(Op::Select, vec![condition, if_true, if_false.convert(ty)], ty).folded()
+    }
+
+    /// The value from which a reduction by `op` starts.
+    pub fn identity(op: Op, ty: Type) -> Expr {
+        let largest = i64::MAX >> (64 - 8 * ty.bytes().min(8));
+        match op {
+            Op::Multiply | Op::And | Op::Eqv => Expr::number(1, ty),
+            Op::BitAnd => Expr::number(-1, ty),
+            Op::Min if ty.is_integer() => Expr::number(largest, ty),
+            Op::Max if ty.is_integer() => Expr::number(-largest - 1, ty),
+            Op::Min => Expr::constant(Constant::Real(Float::new(f64::INFINITY)), ty),
+            Op::Max => Expr::constant(Constant::Real(Float::new(f64::NEG_INFINITY)), ty),
+            _ => Expr::number(0, ty),
+        }
     }
 
     pub fn convert(self, ty: Type) -> Expr {
