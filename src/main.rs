@@ -3,6 +3,8 @@
 mod commands;
 mod failure;
 mod output;
+mod render;
+mod source;
 mod timed;
 
 use clap::Parser;

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod check;
 mod completions;
 mod examples;
 mod machines;
@@ -24,6 +25,7 @@ macro_rules! commands {
 }
 
 commands! {
+    check: Check,
     machines: Machines,
     examples: Examples,
     completions: Completions,

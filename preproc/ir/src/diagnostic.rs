@@ -38,8 +38,12 @@ impl std::fmt::Display for Place<'_> {
 impl Sources {
     /// Returns the number that spans use for the file.
     pub fn add(&mut self, name: String, bytes: Vec<u8>) -> u32 {
-        let after_newlines =
-            (1..).zip(&bytes).filter(|(_, byte)| **byte == b'\n').map(|(next, _)| next);
+        let ends_line = |next: &u32| match bytes[*next as usize - 1..] {
+            [b'\r', b'\n', ..] => false,
+            [byte, ..] => byte == b'\n' || byte == b'\r',
+            [] => false,
+        };
+        let after_newlines = (1..=bytes.len() as u32).filter(ends_line);
         let line_starts = std::iter::once(0).chain(after_newlines).collect();
         self.files.push(SourceFile { name, bytes, line_starts });
         self.files.len() as u32 - 1

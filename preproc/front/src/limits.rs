@@ -1,0 +1,24 @@
+//! How much the front end accepts. Later stages rely on these bounds, to recurse safely for one.
+
+/// Bytes of source text; an included file counts each time that it is included.
+pub const SOURCE_BYTES: usize = 64 << 20;
+/// Files that include one another in a chain.
+pub const INCLUDE_DEPTH: usize = 64;
+/// Parentheses, signs and powers inside one another.
+pub const PARENTHESES: u32 = 256;
+/// Operations on the longest path through an expression.
+pub const EXPRESSION_DEPTH: u32 = 4096;
+/// Operations that statement functions and intrinsics add to one statement when they are expanded.
+pub const EXPANSION: usize = 100_000;
+/// Constructs inside one another; each `else if` counts as one.
+pub const NESTING: usize = 1000;
+/// ENTRY statements in one program unit.
+pub const ENTRIES: usize = 256;
+/// Dimensions of an array, components included.
+pub const RANK: usize = 15;
+/// Bytes of one variable.
+pub const VARIABLE_BYTES: u64 = 1 << 40;
+/// Characters in one value.
+pub const CHARACTERS: u64 = 1 << 24;
+/// Steps of the implied DO loops in the DATA statements of one program unit.
+pub const DATA_STEPS: u64 = 1 << 22;
