@@ -20,6 +20,8 @@ pub(crate) struct Connection {
     pub canonical_name: Option<PathBuf>,
     pub is_direct: bool,
     pub is_formatted: bool,
+    /// Without an OPEN, the first READ or WRITE decides `is_formatted`.
+    pub is_form_settled: bool,
     pub record_length: Option<usize>,
     pub blanks_are_zeros: bool,
     pub may_read: bool,
@@ -50,6 +52,7 @@ impl Connection {
             canonical_name: None,
             is_direct: false,
             is_formatted: true,
+            is_form_settled: true,
             record_length: None,
             blanks_are_zeros: false,
             next_record: 1,
@@ -64,6 +67,9 @@ impl Connection {
         formatted: bool,
         record: Option<i64>,
     ) -> Result<()> {
+        if !std::mem::replace(&mut self.is_form_settled, true) {
+            self.is_formatted = formatted;
+        }
         match direction {
             Direction::Read if !self.may_read => return Err(Error::Forbidden("reading")),
             Direction::Write if !self.may_write => return Err(Error::Forbidden("writing")),
@@ -187,7 +193,11 @@ impl Connection {
     }
 
     pub fn endfile(&mut self) -> Result<()> {
-        self.prepare(Direction::Write, self.is_formatted, None)?;
+        if !self.may_write || self.is_direct {
+            return Err(Error::Conflict(
+                "ENDFILE needs a unit that is open for sequential writing",
+            ));
+        }
         if self.place == Place::AfterEndfile {
             return Err(Error::Conflict("the unit is already past the end of its file"));
         }

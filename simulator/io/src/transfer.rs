@@ -97,7 +97,7 @@ impl Units {
                     // A prompt shows before the program waits for the answer.
                     self.flush_unit(STANDARD_OUTPUT)?;
                 }
-                self.connected(number, formatted)?.prepare(direction, formatted, record)?;
+                self.connected(number)?.prepare(direction, formatted, record)?;
                 Medium::Unit(number, self.lend(number)?)
             }
         };

@@ -56,7 +56,7 @@ impl Units {
     }
 
     pub fn endfile(&mut self, number: i64) -> Result<()> {
-        self.connected(number, true)?.endfile()
+        self.connected(number)?.endfile()
     }
 
     /// Writes out all that is buffered, and returns the first failure. Call it however the program ends.
@@ -77,13 +77,14 @@ impl Units {
     }
 
     /// The unit's connection, made now if it has none.
-    pub(crate) fn connected(&mut self, number: i64, formatted: bool) -> Result<&mut Connection> {
-        if !self.connections.contains_key(&number) {
-            let mut specifiers = Specifiers::default();
-            specifiers.set_text("form", if formatted { b"formatted" } else { b"unformatted" });
-            self.open(number, &specifiers)?;
+    pub(crate) fn connected(&mut self, number: i64) -> Result<&mut Connection> {
+        let is_new = !self.connections.contains_key(&number);
+        if is_new {
+            self.open(number, &Specifiers::default())?;
         }
-        self.find(number)?.ok_or(Error::BadUnit(number))
+        let unit = self.find(number)?.ok_or(Error::BadUnit(number))?;
+        unit.is_form_settled &= !is_new;
+        Ok(unit)
     }
 
     pub(crate) fn lend(&mut self, number: i64) -> Result<Box<Connection>> {
