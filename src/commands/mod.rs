@@ -4,6 +4,7 @@ mod check;
 mod completions;
 mod examples;
 mod machines;
+mod run;
 
 use crate::failure::Result;
 
@@ -26,6 +27,7 @@ macro_rules! commands {
 
 commands! {
     check: Check,
+    run: Run,
     machines: Machines,
     examples: Examples,
     completions: Completions,

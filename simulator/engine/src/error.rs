@@ -23,9 +23,15 @@ pub struct Segment {
 impl RunError {
     pub fn diagnostic(&self) -> Option<Diagnostic> {
         let (code, span) = self.site?;
-        let Some(Segment { pe, indices }) = &self.segment else { return Some(Diagnostic::error(code, span, &self.message)) };
+        let Some(Segment { pe, indices }) = &self.segment else {
+            return Some(Diagnostic::error(code, span, &self.message));
+        };
         let indices = indices.iter().map(|(name, value)| format!(", {name} = {value}"));
-        Some(Diagnostic::error(code, span, format!("{} (PE {pe}{})", self.message, String::from_iter(indices))))
+        Some(Diagnostic::error(
+            code,
+            span,
+            format!("{} (PE {pe}{})", self.message, String::from_iter(indices)),
+        ))
     }
 
     pub(crate) fn new(message: impl Into<String>) -> Self {
@@ -34,7 +40,10 @@ impl RunError {
 
     pub(crate) fn at(code: Code, span: Span, message: impl Into<String>) -> Self {
         // The compiler's own references have no place in the source.
-        RunError { site: (span != Span::default()).then_some((code, span)), ..RunError::new(message) }
+        RunError {
+            site: (span != Span::default()).then_some((code, span)),
+            ..RunError::new(message)
+        }
     }
 
     pub(crate) fn internal(cause: impl std::fmt::Display) -> Self {

@@ -99,6 +99,8 @@ impl Layout {
                     *size = offset.saturating_add(bytes).max(*size);
                     members.push((var, offset));
                 }
+                // A `character*(*)` result lies in the caller's buffer.
+                _ if variable.element_bytes().is_none() => {}
                 Storage::Local if !survey.users.contains_key(&var) => {}
                 Storage::Local | Storage::Saved => own.push((bytes, vec![(var, 0)])),
                 Storage::Argument | Storage::ProcedureArgument => {}
@@ -157,7 +159,11 @@ impl Space {
         };
         self.bytes = start.saturating_add(bytes);
         if self.bytes > MAX_MEMORY {
-            return Err(RunError::at(crate::codes::TOO_MUCH_MEMORY, owner.span, too_large(&format!("`{}`", owner.name))));
+            return Err(RunError::at(
+                crate::codes::TOO_MUCH_MEMORY,
+                owner.span,
+                too_large(&format!("`{}`", owner.name)),
+            ));
         }
         Ok(start)
     }

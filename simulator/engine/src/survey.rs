@@ -1,10 +1,9 @@
 //! Finds what of a program can run, and which storage that needs.
 
 use crate::RunError;
-use adetran_analysis::each_call;
 use adetran_ir::{
-    Argument, Callee, Kernel, Operand, ProcId, Program, Span, Stmt, StmtKind, VarId, View,
-    each_access, each_stmt,
+    Argument, Call, Callee, Expr, ExprKind, Kernel, Operand, ProcId, Program, Span, Stmt, StmtKind,
+    VarId, View, each_access, each_operand, each_stmt,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -158,4 +157,17 @@ fn used_variables(program: &Program, id: ProcId) -> BTreeSet<VarId> {
         }
     }
     used
+}
+
+fn each_call<'a>(stmts: &'a [Stmt], visit: &mut dyn FnMut(&'a Call)) {
+    each_stmt(stmts, &mut |stmt| {
+        if let StmtKind::Call(call) = &stmt.kind {
+            visit(call);
+        }
+    });
+    each_operand(stmts, &mut |operand| {
+        if let Operand::Value(Expr { kind: ExprKind::Call(call), .. }) = *operand {
+            visit(call);
+        }
+    });
 }

@@ -58,10 +58,7 @@ impl<'a> Translator<'a, '_> {
 
     /// For trees that no earlier stage should have made.
     pub fn unsupported(&mut self, what: impl std::fmt::Debug, ty: ir::Type) -> Value {
-        self.fail(
-            Fault::Unsupported(format!("{what:?}")),
-            &[],
-        );
+        self.fail(Fault::Unsupported(format!("{what:?}")), &[]);
         let zero = self.ins().iconst(ty.as_int(), 0);
         self.bits_as(zero, ty)
     }

@@ -86,7 +86,9 @@ impl Site {
             Fault::PowerOfZero => format!("integer division by zero: 0 to the power {value}"),
             Fault::ZeroStep(var) => format!("the step of `{}` is zero", name(*var)),
             Fault::Call(message) => message.clone(),
-            Fault::Unsupported(what) => return Err(RunError::internal(format!("no code for {what}"))),
+            Fault::Unsupported(what) => {
+                return Err(RunError::internal(format!("no code for {what}")));
+            }
         };
         let code = match self.fault {
             Fault::ZeroDivisor | Fault::PowerOfZero | Fault::ZeroStep(_) => codes::DIVISION_BY_ZERO,

@@ -130,7 +130,9 @@ pub unsafe extern "C" fn call_dummy(
     unsafe {
         let status = match (*host).enter(callee, call, result) {
             Ok(id) => Host::call(host, worker, id, arguments),
-            Err(message) => return (*host).halt(Err(RunError::at(crate::codes::BAD_CALL, call.span, message))),
+            Err(message) => {
+                return (*host).halt(Err(RunError::at(crate::codes::BAD_CALL, call.span, message)));
+            }
         };
         (*host).active.pop();
         status

@@ -165,5 +165,9 @@ pub extern "C" fn end(host: &mut Host<'_>, io: &Io, span: &Span, code: &mut i64)
         (_, Some(number)) => format!(" on unit {number}"),
         _ => String::new(),
     };
-    host.halt(Err(RunError::at(crate::codes::INPUT_OUTPUT, *span, format!("{verb}{subject} failed: {error}"))))
+    host.halt(Err(RunError::at(
+        crate::codes::INPUT_OUTPUT,
+        *span,
+        format!("{verb}{subject} failed: {error}"),
+    )))
 }
