@@ -3,7 +3,9 @@
 use crate::failure::{Failure, Result};
 use crate::render;
 use adetran_front::{Compilation, Options, Outline, limits};
-use adetran_ir::{Diagnostic, Program, Severity, Sources};
+use adetran_ir::{
+    Constant, Diagnostic, Expr, ExprKind, Format, Program, Severity, Sources, StmtKind, each_stmt,
+};
 use std::io::{IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -75,7 +77,11 @@ impl Arguments {
             include_paths: self.include_paths.clone(),
             settings: self.settings.clone(),
         };
-        adetran_front::compile(files, &options, &read)
+        let mut compilation = adetran_front::compile(files, &options, &read);
+        let errors = compilation.program.as_ref().map(bad_formats).unwrap_or_default();
+        compilation.program = compilation.program.filter(|_| errors.is_empty());
+        compilation.diagnostics.extend(errors);
+        compilation
     }
 
     /// Prints diagnostics, and fails if one is an error.
@@ -102,6 +108,25 @@ impl Arguments {
         let _ = stderr.write_all(text.as_bytes());
         Failure::Status(1)
     }
+}
+
+/// The parser of formats belongs to the run-time library, which the front end does not know.
+fn bad_formats(program: &Program) -> Vec<Diagnostic> {
+    let mut errors = Vec::new();
+    for procedure in program.procedures.values() {
+        each_stmt(&procedure.body, &mut |stmt| {
+            if let StmtKind::Io(io) = &stmt.kind
+                && let Some(Format::Text(Expr {
+                    kind: ExprKind::Constant(Constant::Text(format)),
+                    ..
+                })) = &io.format
+                && let Err(error) = adetran_io::check_format(format)
+            {
+                errors.push(Diagnostic::error(adetran_front::FORMAT, stmt.span, error.to_string()));
+            }
+        });
+    }
+    errors
 }
 
 fn is_error(diagnostic: &Diagnostic) -> bool {

@@ -29,6 +29,8 @@ adetran_ir::codes! {
     MISPLACED = "E0110";
     /// `--set` names no PARAMETER of the program.
     UNKNOWN_SETTING = "E0111";
+    /// A FORMAT statement, or a constant that is used as a format, is not well formed.
+    FORMAT = "E0112";
 
     /// A name or a label is defined twice, or is given the same attribute twice.
     DUPLICATE = "E0201";
@@ -43,7 +45,8 @@ adetran_ir::codes! {
     /// A reference does not have the subscripts that the array was declared with.
     SUBSCRIPTS = "E0206";
     /// A call does not fit the procedure: the number of arguments or the type of the result differs, or a function
-    /// is called as a subroutine.
+    /// is called as a subroutine. As a warning: a scalar argument has another type than the procedure expects, or
+    /// an intrinsic function hides one of the program's own.
     CALL = "E0207";
     /// A label is not defined, or is on the wrong kind of statement.
     LABEL = "E0208";

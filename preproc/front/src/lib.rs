@@ -11,7 +11,7 @@ mod semantics;
 mod structure;
 mod syntax;
 
-pub use codes::CODES;
+pub use codes::{CODES, FORMAT};
 pub use outline::{Class, Outline, OutlineStatement, OutlineUnit};
 
 use adetran_ir::{Diagnostic, Program, Severity, Sources};

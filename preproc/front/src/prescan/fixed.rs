@@ -39,6 +39,8 @@ pub(super) fn scan<'a>(
         }
         ending = joiner.feed(code, b"\\");
         padding = width - code.bytes.len();
+        joiner.current.is_cut |= ending == Ending::Plain
+            && ![0, SEQUENCE_WIDTH].contains(&overflow.trimmed().bytes.len());
         if ending == Ending::Plain && looks_like_code(code, overflow) {
             joiner.current.is_cut = true;
             let message = format!("the text past column {line_length} is ignored");

@@ -1,7 +1,7 @@
 //! Joins the code of lines into statements, in either form.
 
 use super::{Line, Text, is_blank};
-use crate::{Form, codes};
+use crate::{Form, codes, limits};
 use adetran_ir::{Diagnostic, Span};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,7 +77,8 @@ impl Joiner {
     pub fn finish(&mut self) {
         let next = empty(self.current.file, self.current.form);
         let text = std::mem::replace(&mut self.current, next);
-        if !text.bytes.is_empty() {
+        // One statement past the limit is enough to have the source refused.
+        if !text.bytes.is_empty() && self.statements.len() <= limits::STATEMENTS {
             self.statements.push(text);
         }
         self.statements.append(&mut self.tuning);

@@ -68,7 +68,10 @@ pub struct Scanner<'a> {
     included: HashMap<(PathBuf, bool), Rc<File>>,
     /// The files that are being included, outermost first.
     chain: Vec<u32>,
-    bytes_left: usize,
+    /// What has been read so far, to hold against the limits.
+    source_bytes: usize,
+    code_bytes: usize,
+    statements: usize,
 }
 
 struct File {
@@ -87,7 +90,9 @@ impl<'a> Scanner<'a> {
             diagnostics: Vec::new(),
             included: HashMap::new(),
             chain: Vec::new(),
-            bytes_left: limits::SOURCE_BYTES,
+            source_bytes: 0,
+            code_bytes: 0,
+            statements: 0,
         }
     }
 
@@ -120,9 +125,13 @@ impl<'a> Scanner<'a> {
     }
 
     fn split(&mut self, name: String, bytes: Vec<u8>, form: Form) -> Result<File, Diagnostic> {
-        if bytes.len() > limits::SOURCE_BYTES {
+        self.source_bytes += bytes.len();
+        if self.source_bytes > limits::SOURCE_BYTES {
             let file = self.sources.add(name, Vec::new());
-            return Err(too_long(Span { file, ..Span::default() }));
+            return Err(too_long(
+                Span { file, ..Span::default() },
+                format!("{} MiB", limits::SOURCE_BYTES >> 20),
+            ));
         }
         let number = self.sources.add(name, bytes);
         let bytes = &self.sources.files[number as usize].bytes;
@@ -149,10 +158,7 @@ impl<'a> Scanner<'a> {
     fn expand(&mut self, file: &File, statements: &mut Vec<Rc<Text>>) -> Result<(), Diagnostic> {
         self.chain.push(file.number);
         for text in &file.statements {
-            self.bytes_left = self
-                .bytes_left
-                .checked_sub(text.bytes.len())
-                .ok_or_else(|| too_long(text.whole()))?;
+            self.count(text)?;
             let Some(name) = text.included_name() else {
                 statements.push(Rc::clone(text));
                 continue;
@@ -174,6 +180,17 @@ impl<'a> Scanner<'a> {
         }
         self.chain.pop();
         Ok(())
+    }
+
+    fn count(&mut self, text: &Text) -> Result<(), Diagnostic> {
+        self.code_bytes += text.bytes.len();
+        self.statements += 1;
+        let start = text.span(0, 1);
+        match (self.code_bytes > limits::CODE_BYTES, self.statements > limits::STATEMENTS) {
+            (true, _) => Err(too_long(start, format!("{} MiB of code", limits::CODE_BYTES >> 20))),
+            (_, true) => Err(too_long(start, format!("{} statements", limits::STATEMENTS))),
+            _ => Ok(()),
+        }
     }
 
     fn find(&mut self, name: &str, from: &File, span: Span) -> Result<Rc<File>, Diagnostic> {
@@ -207,9 +224,8 @@ impl<'a> Scanner<'a> {
     }
 }
 
-fn too_long(span: Span) -> Diagnostic {
-    let message = format!("the source is longer than {} MiB", limits::SOURCE_BYTES >> 20);
-    Diagnostic::error(codes::LIMIT, span, message)
+fn too_long(span: Span, limit: String) -> Diagnostic {
+    Diagnostic::error(codes::LIMIT, span, format!("the source has more than {limit}"))
 }
 
 /// A line or a part of one, and where it starts in its file.

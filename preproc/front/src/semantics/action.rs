@@ -240,7 +240,7 @@ impl<'a> Scope<'a> {
             ..super::io::blank(Verb::Write)
         })));
         let answer = self.keep("answer", text(b""), Some(3));
-        let status = Some(Ref::whole(self.program().new_scalar("status", Type::INTEGER)));
+        let status = Some(self.temporary("status", Type::INTEGER, None));
         let items =
             answer.as_variable().map(|var| Item::Place(Ref::whole(var))).into_iter().collect();
         let read = Io {

@@ -20,6 +20,7 @@ impl<'a> Scope<'a> {
             return self.statement_function_value(reference, &parameters, body);
         }
         if self.is_intrinsic(name, intrinsic::is_function)? {
+            self.warn_of_hidden_procedure(name);
             return self.intrinsic_function(name, list, reference.span);
         }
         let Typing { ty, length } = self.typing(name)?;
@@ -57,7 +58,7 @@ impl<'a> Scope<'a> {
         let is_defined = self.globals.procedures.contains_key(&name.text)
             && !matches!(self.symbol(name).role, Role::Intrinsic);
         if !is_defined && self.is_intrinsic(name, intrinsic::is_subroutine)? {
-            return self.intrinsic_subroutine(name, list, reference.span);
+            return self.intrinsic_subroutine(name, list);
         }
         let Some(callee) = self.callee(name)? else { return Ok(()) };
         let (mut arguments, mut returns) = (Vec::new(), Vec::new());
@@ -78,6 +79,21 @@ impl<'a> Scope<'a> {
             None,
         );
         self.branch(&taken, (1..).zip(returns))
+    }
+
+    fn warn_of_hidden_procedure(&mut self, name: &'a Name) {
+        let defined =
+            self.globals.procedures.get(&name.text).map(|id| self.globals.program[*id].span);
+        if let Some(definition) =
+            defined.filter(|_| !matches!(self.symbol(name).role, Role::Intrinsic))
+        {
+            let message = format!("this calls the intrinsic {name}, and not the program's own");
+            let warning = Diagnostic::warning(codes::CALL, name.span, message)
+                .label(definition, "the program's own");
+            self.globals
+                .diagnostics
+                .push(warning.help("declare it EXTERNAL or INTRINSIC, to say which is meant"));
+        }
     }
 
     /// Whether a name that is being called means one of the intrinsics that `is_known` accepts.
@@ -200,7 +216,11 @@ impl<'a> Scope<'a> {
         for (parameter, argument) in parameters.iter().zip(arguments) {
             let value = self.expression(plain_argument(argument)?)?;
             let value = self.stored_as(parameter, value, argument.span)?;
-            bindings.push((parameter.text.as_str(), self.repeatable(&parameter.text, value)?));
+            let is_repeated = body.mentions(parameter) > 1;
+            bindings.push((
+                parameter.text.as_str(),
+                if is_repeated { self.repeatable(&parameter.text, value)? } else { value },
+            ));
         }
         let outer = std::mem::replace(&mut self.bindings, bindings);
         self.expanding.push(&name.text);
@@ -214,18 +234,7 @@ impl<'a> Scope<'a> {
     fn stored_as(&mut self, name: &'a Name, value: Expr, span: Span) -> Checked<Expr> {
         let Typing { ty, length } = self.typing(name)?;
         let value = coerce(value, ty, span)?;
-        Ok(match length {
-            Some(length)
-                if self.length(&value).as_integer() != Some(length as i64)
-                    || !matches!(
-                        value.kind,
-                        ExprKind::Constant(_) | ExprKind::Load(Ref { substring: None, .. })
-                    ) =>
-            {
-                self.keep(&name.text, value, Some(length))
-            }
-            _ => value,
-        })
+        Ok(if length.is_some() { self.keep(&name.text, value, length) } else { value })
     }
 }
 

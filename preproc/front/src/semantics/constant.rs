@@ -20,7 +20,7 @@ impl<'a> Scope<'a> {
     /// The constant that assignment to a variable of this type would leave in it.
     pub fn typed_constant(&mut self, value: &'a tree::Expr, typing: Typing) -> Checked<Constant> {
         let lowered = self.capture(|scope| scope.expression(value)).1?;
-        assigned(as_bytes_of(lowered, typing.ty), typing, value.span)
+        self.copied(assigned(as_bytes_of(lowered, typing.ty), typing, value.span)?)
     }
 }
 

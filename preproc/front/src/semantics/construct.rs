@@ -3,8 +3,8 @@
 use super::expression::{convert, is_ordered, mismatch};
 use super::scope::Scope;
 use super::{Checked, fail};
-use crate::codes;
 use crate::syntax::tree::{self, Condition, Kind, Loop, Statement};
+use crate::{codes, limits};
 use adetran_ir::*;
 
 /// A loop or a parallel block around the current statement. Its labels are made when something jumps to them.
@@ -149,23 +149,20 @@ impl<'a> Scope<'a> {
             )
         };
         let bindings: Vec<_> = ranges.iter().zip(written).map(index).collect();
-        let flag = self.keep(
+        let flag = self.temporary(
             if *op == Op::And { "all_hold" } else { "any_holds" },
-            Expr::logical(*op == Op::And),
+            Type::LOGICAL,
             None,
         );
-        let (body, tested) = self.capture(|scope| {
-            let test = scope.with_bindings(bindings, |scope| scope.logical(&condition.test))?;
-            let ExprKind::Load(place) = flag.kind.clone() else { return Ok(()) };
-            scope.store(
-                place,
-                Expr::apply(*op, vec![flag.clone(), convert(test, Type::LOGICAL)], Type::LOGICAL),
-            );
-            Ok(())
-        });
-        tested?;
+        self.store(flag.clone(), Expr::logical(*op == Op::And));
+        let so_far = flag.clone().load(self.program());
+        let (mut body, test) = self
+            .capture(|scope| scope.with_bindings(bindings, |scope| scope.logical(&condition.test)));
+        let combined =
+            Expr::apply(*op, vec![so_far.clone(), convert(test?, Type::LOGICAL)], Type::LOGICAL);
+        body.push(StmtKind::Assign(flag, combined).at(self.span));
         self.emit(StmtKind::Pdo(Box::new(Block { is_test: true, ..self.block(ranges, body) })));
-        Ok(flag)
+        Ok(so_far)
     }
 
     fn unit_name(&self) -> String {
@@ -307,6 +304,13 @@ impl<'a> Scope<'a> {
     }
 
     fn check_ranges(&self, ranges: &[Range], written: &[tree::Range]) -> Checked {
+        if let Some(excess) = written.get(limits::RANK) {
+            return fail(
+                codes::LIMIT,
+                excess.index.span,
+                format!("the block has more than {} ranges", limits::RANK),
+            );
+        }
         let name = |var: VarId| &self.globals.program[var].name;
         for (position, (range, written)) in ranges.iter().zip(written).enumerate() {
             if ranges[..position].iter().any(|earlier| name(earlier.var) == name(range.var)) {
@@ -335,12 +339,17 @@ impl<'a> Scope<'a> {
     fn pdo(&mut self, written: &'a [tree::Range], mut indices: std::ops::Range<usize>) -> Checked {
         let ranges = self.parallel_ranges(written);
         let mut declared_private = Vec::new();
-        while let Kind::Private(names) = &self.unit.statements[indices.start].kind {
+        let unit = self.unit;
+        let is_tuning = |index: &usize| matches!(unit.statements[*index].kind, Kind::Tuning(_));
+        while let Some(first) = indices.clone().find(|index| !is_tuning(index))
+            && let Kind::Private(names) = &unit.statements[first].kind
+        {
+            self.statements(indices.start..first);
             self.each(names, |scope, name| {
                 declared_private.push(scope.private(name)?);
                 Ok(())
             });
-            indices.start += 1;
+            indices.start = first + 1;
         }
         let (body, _) = self.loop_body(indices, Some(self.span));
         self.emit(StmtKind::Pdo(Box::new(Block { declared_private, ..self.block(ranges?, body) })));

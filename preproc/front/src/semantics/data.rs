@@ -173,7 +173,7 @@ impl<'a> Scope<'a> {
                     _ => vec![b' '; whole_length.unwrap_or(0) as usize],
                 };
                 whole[range].copy_from_slice(piece);
-                value = Constant::Text(whole);
+                value = self.copied(Constant::Text(whole))?;
             }
             image.insert(place, Initial { start, count, value })?;
             start += count;
@@ -192,7 +192,8 @@ impl<'a> Scope<'a> {
         for (subscript, bounds) in
             place.subscripts.iter().zip(variable.shape().unwrap_or_default()).rev()
         {
-            element = element * bounds.len() + within(subscript, bounds)?;
+            let index = within(subscript, bounds)?;
+            element = u64::saturating_mul(element, bounds.len()).saturating_add(index);
         }
         let Some([first, last]) =
             place.substring.as_deref().filter(|_| variable.ty == Type::Character)

@@ -27,6 +27,9 @@ impl<'a> Scope<'a> {
             }
             let declared = match (&statement.kind, first_executable) {
                 (Kind::Header(header) | Kind::Entry(header), _) => self.declare_entry(header),
+                (Kind::Format(_), _) if statement.label.is_none() => {
+                    fail(codes::LABEL, statement.span, "a FORMAT needs a label")
+                }
                 (Kind::Data(_) | Kind::Format(_) | Kind::Tuning(_), _) => Ok(()),
                 (Kind::Declaration(declaration), None) => self.declaration(declaration),
                 (Kind::Declaration(_), Some(first)) => {
@@ -55,6 +58,9 @@ impl<'a> Scope<'a> {
             let typed = self.resolve(spec, None).and_then(|typing| self.give_type(name, typing));
             self.recover(typed);
         }
+        // An inquiry such as `kind(x)` may have made a variable before all was known of it.
+        self.symbols.values_mut().for_each(|symbol| symbol.var = None);
+        self.results.clear();
         first_executable.unwrap_or(unit.statements.len())
     }
 
@@ -141,16 +147,16 @@ impl<'a> Scope<'a> {
             }
             Declaration::External(names) => self
                 .each(names, |scope, name| scope.give_role(name, Role::Procedure, "a procedure")),
-            Declaration::Intrinsic(names) => {
-                self.each(names, |scope, name| match intrinsic::exists(&name.text) {
+            Declaration::Intrinsic(names) => self.each(names, |scope, name| {
+                match intrinsic::is_function(&name.text) || intrinsic::is_subroutine(&name.text) {
                     true => scope.give_role(name, Role::Intrinsic, "an intrinsic procedure"),
                     false => fail(
                         codes::UNSUPPORTED,
                         name.span,
                         format!("the intrinsic {name} is not supported"),
                     ),
-                })
-            }
+                }
+            }),
             Declaration::Save(None) => self.saves_all = true,
             Declaration::Save(Some(names)) => {
                 names.iter().for_each(|name| self.symbol(name).is_saved = true)
@@ -203,7 +209,7 @@ impl<'a> Scope<'a> {
         if symbol.typing.is_some() {
             return Err(duplicate(name.span, symbol.span, format!("{name} already has a type")));
         }
-        if matches!(&symbol.role, Role::Constant(value) if value.ty != typing.ty) {
+        if matches!(&symbol.role, Role::Constant(_, ty) if *ty != typing.ty) {
             let error = Diagnostic::error(
                 codes::MISPLACED,
                 name.span,
@@ -240,7 +246,7 @@ impl<'a> Scope<'a> {
         if !symbol.lists.is_empty() {
             return Err(duplicate(name.span, symbol.span, format!("{name} already has bounds")));
         }
-        if !matches!(symbol.role, Role::Plain) || symbol.var.is_some() {
+        if !matches!(symbol.role, Role::Plain) {
             return Err(self.misused(name, "an array"));
         }
         (symbol.lists, symbol.span) = (lists, name.span);
@@ -308,9 +314,11 @@ impl<'a> Scope<'a> {
             None => self.typed_constant(value, typing),
         };
         // After an error any value will do, and spares each use an error of its own.
-        let stand_in = Expr::number(1, typing.ty);
-        let value = self.recover(value).map_or(stand_in, |value| Expr::constant(value, typing.ty));
-        self.give_role(name, Role::Constant(value), "a new constant")
+        let value =
+            self.recover(value).or_else(|| super::constant::evaluate(&Expr::number(1, typing.ty)));
+        value.map_or(Ok(()), |value| {
+            self.give_role(name, Role::Constant(value, typing.ty), "a new constant")
+        })
     }
 
     /// The value that `--set` gives a PARAMETER. It takes its precision from the PARAMETER.

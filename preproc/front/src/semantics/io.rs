@@ -1,7 +1,7 @@
 //! Input and output statements.
 
 use super::construct::RealRange;
-use super::expression::{convert, is_logical, is_text, mismatch, text};
+use super::expression::{convert, is_logical, is_text, mismatch};
 use super::scope::Scope;
 use super::{Checked, action, fail};
 use crate::codes;
@@ -94,10 +94,7 @@ impl<'a> Scope<'a> {
         io.survives_error = io.status.is_some() || extras.on_error.is_some();
         io.survives_end = verb == Verb::Read && (io.status.is_some() || extras.on_end.is_some());
         if io.status.is_none() && (io.survives_error || io.survives_end) {
-            io.status = Some(Ref {
-                span: self.span,
-                ..Ref::whole(self.program().new_scalar("status", Type::INTEGER))
-            });
+            io.status = Some(self.temporary("status", Type::INTEGER, None));
         }
         let status = io.status.clone().map(|status| status.load(self.program()));
         match extras.assigned_format {
@@ -234,10 +231,13 @@ impl<'a> Scope<'a> {
         self.value_that(value, is_text, "a format").map(|format| Some(Format::Text(format)))
     }
 
-    fn labelled_format(&self, label: tree::Label) -> Checked<Format> {
+    fn labelled_format(&mut self, label: tree::Label) -> Checked<Format> {
         let statement = self.labelled_statement(label)?;
         match &statement.kind {
-            Kind::Format(format) => Ok(Format::Text(text(format))),
+            Kind::Format(format) => Ok(Format::Text(Expr::constant(
+                self.copied(Constant::Text(format.clone()))?,
+                Type::Character,
+            ))),
             _ => Err(Diagnostic::error(
                 codes::LABEL,
                 label.span,

@@ -177,16 +177,13 @@ impl Checker<'_> {
     }
 
     fn pcast(&mut self, body: &[Stmt]) {
-        let target = |stmt: &Stmt| {
-            if let StmtKind::Assign(target, _) = &stmt.kind {
-                Some((target.var, target.span))
-            } else {
-                None
-            }
+        let target = |stmt: &Stmt| match &stmt.kind {
+            StmtKind::Assign(target, _) if !self.program[target.var].is_segment_array() => Some((target.var, target.span)),
+            _ => None,
         };
-        let assigned: Vec<_> = body.iter().filter_map(target).collect();
+        let assigned: std::collections::BTreeMap<_, _> = body.iter().filter_map(target).collect();
         for stmt in body {
-            if target(stmt).is_none_or(|(var, _)| self.program[var].is_segment_array()) {
+            if target(stmt).is_none() {
                 let error = Diagnostic::error(
                     codes::PCAST,
                     stmt.span,
@@ -203,7 +200,7 @@ impl Checker<'_> {
             each_own_operand(stmt, |operand| {
                 if let Operand::Place(place, Access::Read | Access::Passed) = operand
                     && let Some((_, write)) =
-                        assigned.iter().find(|(var, _)| self.program.overlap(*var, place.var))
+                        assigned.iter().find(|(var, _)| self.program.overlap(**var, place.var))
                 {
                     let message = format!(
                         "a `pcast` cannot read `{}`, which it assigns",

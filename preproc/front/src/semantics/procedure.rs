@@ -126,7 +126,8 @@ impl<'a> Scope<'a> {
         image.store(self.program());
     }
 
-    fn lower_entry(&mut self, entry: &Entry, first_executable: usize, is_one_of_several: bool) {
+    /// `first` is the index of the first executable statement.
+    fn lower_entry(&mut self, entry: &Entry, first: usize, is_one_of_several: bool) {
         let statement = &self.unit.statements[entry.start];
         self.span = statement.span;
         self.entry = if let Kind::Header(header) | Kind::Entry(header) = &statement.kind {
@@ -144,11 +145,11 @@ impl<'a> Scope<'a> {
             .flatten();
         self.declare_arrays();
 
-        // The tuning lines before the first executable statement belong to it.
-        let is_tuning =
-            |index: &usize| matches!(self.unit.statements[*index].kind, Kind::Tuning(_));
-        let first =
-            (0..first_executable).rev().take_while(is_tuning).last().unwrap_or(first_executable);
+        for index in
+            (0..first).filter(|index| matches!(self.unit.statements[*index].kind, Kind::Tuning(_)))
+        {
+            self.statements(index..index + 1);
+        }
         let (start, end) = (entry.start.max(first), self.unit.statements.len());
         if start > first {
             let label = self.program().new_label();

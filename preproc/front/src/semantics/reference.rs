@@ -17,7 +17,10 @@ impl<'a> Scope<'a> {
             return self.part_of_value(value, reference);
         }
         match self.symbol(name).role.clone() {
-            Role::Constant(value) => self.part_of_value(value, reference),
+            Role::Constant(value, ty) => {
+                let value = Expr::constant(self.copied(value)?, ty);
+                self.part_of_value(value, reference)
+            }
             _ if self.is_call(reference) => self.function(reference),
             _ => {
                 let place = self.scalar(reference)?;

@@ -20,7 +20,7 @@ pub enum Role<'a> {
     /// A variable, unless it is called before it is used as one.
     #[default]
     Plain,
-    Constant(Expr),
+    Constant(Constant, Type),
     /// A function's name inside that function.
     Result,
     /// Declared EXTERNAL, or called.
@@ -146,10 +146,34 @@ impl<'a> Scope<'a> {
 
     /// Computes a value before the current statement, into a new variable.
     pub fn keep(&mut self, name: &str, value: Expr, length: Option<u64>) -> Expr {
-        let variable = Variable { length, span: self.span, ..Variable::local(name, value.ty, &[]) };
-        let var = self.program().variables.push(variable);
-        self.emit(StmtKind::Assign(Ref { span: self.span, ..Ref::whole(var) }, value));
-        Ref { span: self.span, ..Ref::whole(var) }.load(self.program())
+        let place = self.temporary(name, value.ty, length);
+        self.emit(StmtKind::Assign(place.clone(), value));
+        place.load(self.program())
+    }
+
+    pub fn temporary(&mut self, name: &str, ty: Type, length: Option<u64>) -> Ref {
+        let span = self.span;
+        let var = self.program().variables.push(Variable {
+            length,
+            span,
+            ..Variable::local(name, ty, &[])
+        });
+        Ref { span, ..Ref::whole(var) }
+    }
+
+    /// Accounts for the characters of a constant that is copied to the place where it is used.
+    pub fn copied(&mut self, value: Constant) -> Checked<Constant> {
+        if let Constant::Text(text) = &value {
+            self.globals.copied_characters += text.len();
+            if self.globals.copied_characters > limits::COPIED_CHARACTERS {
+                let message = format!(
+                    "the program's character constants come to more than {} MiB",
+                    limits::COPIED_CHARACTERS >> 20
+                );
+                return fail(codes::LIMIT, self.span, message);
+            }
+        }
+        Ok(value)
     }
 
     pub fn symbol(&mut self, name: &'a Name) -> &mut Symbol<'a> {
@@ -174,7 +198,7 @@ impl<'a> Scope<'a> {
             Role::Plain if symbol.is_dummy => "an argument",
             Role::Plain => "a variable",
             Role::Result => "the function's result",
-            Role::Constant(_) => "a constant",
+            Role::Constant(..) => "a constant",
             Role::Procedure => "a procedure",
             Role::Intrinsic => "an intrinsic procedure",
             Role::StatementFunction(..) => "a statement function",
@@ -293,7 +317,14 @@ impl<'a> Scope<'a> {
     fn bound(&mut self, bound: &'a tree::Expr) -> Checked<Expr> {
         let (before, value) = self.capture(|scope| scope.integer(bound));
         let value = value?;
-        let is_plain = before.is_empty() && !super::expression::has_call(&value);
+        let is_own = |var: VarId| {
+            let variable = &self.globals.program[var];
+            let is_dummy =
+                self.symbols.get(variable.name.as_str()).is_some_and(|symbol| symbol.is_dummy);
+            !is_dummy && !matches!(variable.storage, Storage::Overlaid { .. })
+        };
+        let is_plain =
+            before.is_empty() && !super::expression::has_call(&value) && !value.mentions(is_own);
         match super::constant::evaluate(&value) {
             Some(Constant::Integer(value)) => Ok(Expr::integer(value)),
             _ if is_plain && value.mentions(|_| true) => Ok(value),

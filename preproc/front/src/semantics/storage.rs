@@ -110,7 +110,11 @@ fn group(root: Anchor, ties: &mut HashMap<VarId, Vec<(Anchor, Anchor)>>) -> Chec
                 None => members.push(Anchor { offset, ..there }),
                 Some(known) if known == offset => {}
                 Some(_) => {
-                    return fail(codes::STORAGE, there.span, "this contradicts another EQUIVALENCE");
+                    return fail(
+                        codes::STORAGE,
+                        there.span,
+                        "this contradicts another EQUIVALENCE",
+                    );
                 }
             }
         }

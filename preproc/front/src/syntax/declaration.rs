@@ -261,7 +261,7 @@ pub fn data(mut input: Input) -> Parsed<Kind> {
     let mut sets = Vec::new();
     while sets.is_empty() || !input.rest().is_empty() {
         let (rest, (targets, values)) = (list(target), data_values).parse(input)?;
-        sets.push(DataSet { targets, values, span: input.span_to(rest) });
+        sets.push(DataSet { targets, values });
         input = comma(rest)?.0;
     }
     Ok((input, Kind::Data(sets)))

@@ -72,7 +72,7 @@ pub fn else_if(input: Input) -> Parsed<Kind> {
 pub fn do_loop(input: Input) -> Parsed<Kind> {
     let control = alt((
         preceded(token("while"), parenthesized(expression)).map(Loop::While),
-        range.map(Loop::Counted),
+        range.map(Box::new).map(Loop::Counted),
     ));
     (opt(label), comma, unless_ended(control))
         .map(|(label, _, control)| Kind::Do(label, control.unwrap_or(Loop::Forever)))

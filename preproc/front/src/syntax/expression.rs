@@ -108,15 +108,9 @@ fn node<'a>(start: Input<'a>, rest: Input<'a>, kind: ExprKind) -> Parsed<'a, Exp
         ExprKind::Enclosed(operand) | ExprKind::Unary(_, operand) => operand.height,
         ExprKind::Complex(pair) | ExprKind::Binary(_, pair) => pair[0].height.max(pair[1].height),
         ExprKind::Reference(reference) => {
-            let height = |subscript: &Subscript| match &subscript.kind {
-                SubscriptKind::Value(value) | SubscriptKind::Keyword(_, value) => value.height,
-                SubscriptKind::Range(first, last) => {
-                    first.iter().chain(last).map(|bound| bound.height).sum()
-                }
-                SubscriptKind::Label(_) => 0,
-            };
             // `max` of many arguments becomes a chain of operations.
-            reference.lists.iter().flatten().fold(0, |below, next| below.max(height(next)) + 1)
+            let parts = reference.lists.iter().flatten().flat_map(Subscript::parts);
+            parts.fold(0, |below, part| below.max(part.height) + 1)
         }
     };
     if below >= limits::EXPRESSION_DEPTH {

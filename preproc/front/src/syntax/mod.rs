@@ -30,6 +30,8 @@ fn declared(parsed: Parsed<Declaration>) -> Parsed<Kind> {
     parsed.map(|(rest, declaration)| (rest, Kind::Declaration(declaration)))
 }
 
+const HEADER: &[(&str, Production)] = &[("", header)];
+
 /// The statements that also have a G form, which starts with `g`.
 const CONTROL: &[(&str, Production)] = &[
     ("do", do_loop),
@@ -107,25 +109,15 @@ pub fn parse(text: &Text, opens_unit: bool, sources: &Sources) -> Result<Stateme
         } else {
             (input, None)
         };
-        let (rest, statement) = statement(rest, opens_unit)?;
-        Ok((rest, Statement { label, ..statement }))
+        let (_, statement) = statement(rest, opens_unit)?;
+        Ok(Statement { label, ..statement })
     };
-    finish(labelled(), text, sources)
+    labelled().map_err(|error| explain::explain(fault(error), text, sources))
 }
 
 /// Parses a text that holds just an expression.
 pub fn parse_value(text: &Text) -> Option<Expr> {
     terminated(expression, end).parse(Input::new(text)).ok().map(|(_, value)| value)
-}
-
-fn finish(
-    parsed: Parsed<Statement>,
-    text: &Text,
-    sources: &Sources,
-) -> Result<Statement, Diagnostic> {
-    parsed
-        .map(|(_, statement)| statement)
-        .map_err(|error| explain::explain(fault(error), text, sources))
 }
 
 fn fault(error: nom::Err<Fault>) -> Fault {
@@ -136,41 +128,33 @@ fn fault(error: nom::Err<Fault>) -> Fault {
 }
 
 fn statement(input: Input, opens_unit: bool) -> Parsed<Statement> {
-    let first: &[(&str, Production)] = &[("", |input| action(assignment(input))), ("", header)];
-    let (early, late) = first.split_at(1 + usize::from(opens_unit));
+    let made = |rest, kind, is_global| {
+        Ok((rest, Statement { label: None, kind, is_global, span: input.span_to(rest) }))
+    };
+    // A failure before the `=` is no sign that an assignment was meant.
+    let mut furthest = match terminated(assignment, end).parse(input).map_err(fault) {
+        Ok((rest, action)) => return made(rest, Kind::Action(action), false),
+        Err(Fault { problem: Problem::ExpectedToken("="), .. }) => None,
+        Err(fault) => Some(fault).filter(|_| input.rest().contains(&b'=')),
+    };
     let tables = [
-        (Some(input), early, false),
+        (Some(input).filter(|_| opens_unit), HEADER, false),
         (Some(input), CONTROL, false),
         (input.after("g"), CONTROL, true),
         (Some(input), GLOBAL, true),
         (Some(input), OTHERS, false),
-        (Some(input), late, false),
+        (Some(input), HEADER, false),
     ];
-    let mut furthest: Option<Fault> = None;
     for (start, table, is_global) in tables {
         for (keyword, production) in table {
             let Some(rest) = start.and_then(|start| start.after(keyword)) else { continue };
-            match terminated(production, end).parse(rest) {
-                Ok((rest, kind)) => {
-                    return Ok((
-                        rest,
-                        Statement { label: None, kind, is_global, span: input.span_to(rest) },
-                    ));
-                }
-                Err(error) => {
-                    furthest =
-                        Some(furthest.map_or(fault(error.clone()), |known| known.or(fault(error))))
-                }
+            match terminated(production, end).parse(rest).map_err(fault) {
+                Ok((rest, kind)) => return made(rest, kind, is_global),
+                Err(fault) => furthest = Some(furthest.map_or(fault, |known| known.or(fault))),
             }
         }
     }
     match furthest {
-        // A name alone, perhaps with subscripts, is no sign that an assignment was meant.
-        Some(Fault { problem: Problem::ExpectedToken("="), at })
-            if at == input.position() + input.rest().len() =>
-        {
-            input.expected("a statement")
-        }
         Some(fault) if fault.at > input.position() => Err(nom::Err::Error(fault)),
         _ => input.expected("a statement"),
     }

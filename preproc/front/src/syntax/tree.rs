@@ -90,6 +90,22 @@ impl Expr {
             .map(|reference| &reference.name)
     }
 
+    /// How often a name stands in it.
+    pub fn mentions(&self, name: &Name) -> usize {
+        match &self.kind {
+            ExprKind::Literal(..) => 0,
+            ExprKind::Enclosed(operand) | ExprKind::Unary(_, operand) => operand.mentions(name),
+            ExprKind::Complex(pair) | ExprKind::Binary(_, pair) => {
+                pair[0].mentions(name) + pair[1].mentions(name)
+            }
+            ExprKind::Reference(reference) => {
+                let inner = reference.lists.iter().flatten().flat_map(Subscript::parts);
+                usize::from(reference.name.text == name.text)
+                    + inner.map(|part| part.mentions(name)).sum::<usize>()
+            }
+        }
+    }
+
     pub fn as_label(&self) -> Option<Label> {
         let ExprKind::Literal(Literal::Integer(Some(number)), None) = self.kind else {
             return None;
@@ -99,6 +115,15 @@ impl Expr {
 }
 
 impl Subscript {
+    pub fn parts(&self) -> impl Iterator<Item = &Expr> {
+        let parts = match &self.kind {
+            SubscriptKind::Value(value) | SubscriptKind::Keyword(_, value) => [Some(value), None],
+            SubscriptKind::Range(first, last) => [first.as_ref(), last.as_ref()],
+            SubscriptKind::Label(_) => [None, None],
+        };
+        parts.into_iter().flatten()
+    }
+
     pub fn as_value(&self) -> Option<&Expr> {
         if let SubscriptKind::Value(value) = &self.kind { Some(value) } else { None }
     }
@@ -221,7 +246,6 @@ pub struct Bounds {
 pub struct DataSet {
     pub targets: Vec<Item>,
     pub values: Vec<DataValue>,
-    pub span: Span,
 }
 
 #[derive(Debug)]
@@ -260,7 +284,7 @@ pub struct Condition {
 
 #[derive(Debug)]
 pub enum Loop {
-    Counted(Range),
+    Counted(Box<Range>),
     While(Expr),
     Forever,
 }
