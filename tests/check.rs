@@ -29,7 +29,11 @@ fn the_primary_place_comes_first_when_the_other_is_in_another_file() {
     folder.write("名 前.h", "real x\n");
     folder.write("b.adt", "include '名 前.h'\ninteger x\nend\n");
     let message = folder.adetran(&["check", "b.adt"]).failure(1);
-    assert!(message.find("b.adt:2:9").unwrap() < message.find("名 前.h:1:6").unwrap(), "{message}");
+    assert!(
+        message.find("b.adt:2:9").unwrap()
+            < message.find(&latin1("名 前.h:1:6".as_bytes())).unwrap(),
+        "{message}"
+    );
 }
 
 #[test]

@@ -178,7 +178,9 @@ impl Checker<'_> {
 
     fn pcast(&mut self, body: &[Stmt]) {
         let target = |stmt: &Stmt| match &stmt.kind {
-            StmtKind::Assign(target, _) if !self.program[target.var].is_segment_array() => Some((target.var, target.span)),
+            StmtKind::Assign(target, _) if !self.program[target.var].is_segment_array() => {
+                Some((target.var, target.span))
+            }
             _ => None,
         };
         let assigned: std::collections::BTreeMap<_, _> = body.iter().filter_map(target).collect();
