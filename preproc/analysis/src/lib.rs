@@ -1,3 +1,11 @@
 //! Directions, variable kinds, array sections and dependences of ADETRAN4 programs.
 
-pub mod vector;
+mod affine;
+mod bounds;
+mod footprint;
+mod summary;
+
+pub use affine::Affine;
+pub use bounds::Bounds;
+pub use footprint::footprints;
+pub use summary::{Effects, Summaries, each_call};
