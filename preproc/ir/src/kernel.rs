@@ -13,6 +13,8 @@ pub struct Kernel {
     pub direction: Option<Direction>,
     /// Bounds are constants or scalars that the kernel does not assign. Each worker has its own indices.
     pub ranges: Vec<Range>,
+    /// Without a direction, the block's ranges over private indices that the body keeps current, for messages.
+    pub written: Vec<Range>,
     /// `None` if the body handles one segment at a time.
     pub tile: Option<Tile>,
     /// Each worker has its own, of constant shape and undefined at first. No statement outside kernels uses them.

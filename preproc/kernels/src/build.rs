@@ -67,12 +67,12 @@ pub fn new_range(program: &mut Program, name: &str, first: Expr, last: Expr) -> 
     (Range::new(var, first.convert(ty), last.convert(ty)), Expr::variable(var, program))
 }
 
-/// Runs `statement` with the subscripts of each element of `var`.
+/// Runs `statements` with the subscripts of each element of `var`.
 pub fn each_element(
     program: &mut Program,
     var: VarId,
     span: Span,
-    statement: impl FnOnce(&Program, Vec<Expr>) -> Stmt,
+    statements: impl FnOnce(&Program, Vec<Expr>) -> Vec<Stmt>,
 ) -> Vec<Stmt> {
     let bounds = program[var]
         .dims
@@ -81,15 +81,35 @@ pub fn each_element(
         .map(|dim| (dim.lower.clone(), dim.upper.unwrap_or(dim.lower)));
     let (ranges, subscripts): (Vec<_>, Vec<_>) =
         bounds.map(|(first, last)| new_range(program, "e", first, last)).unzip();
-    Stmt::nest(ranges, vec![statement(program, subscripts)], span)
+    Stmt::nest(ranges, statements(program, subscripts), span)
 }
 
 pub fn copy(program: &mut Program, to: VarId, from: VarId, span: Span) -> Vec<Stmt> {
     each_element(program, to, span, |program, at| {
-        assign(Ref::element(to, at.clone()), Ref::element(from, at).load(program), span)
+        vec![assign(Ref::element(to, at.clone()), Ref::element(from, at).load(program), span)]
     })
 }
 
 pub fn fill(program: &mut Program, var: VarId, value: Expr, span: Span) -> Vec<Stmt> {
-    each_element(program, var, span, |_, at| assign(Ref::element(var, at), value, span))
+    each_element(program, var, span, |_, at| vec![assign(Ref::element(var, at), value, span)])
+}
+
+pub fn substituted(value: &Expr, var: VarId, replacement: &Expr) -> Expr {
+    let mut value = value.clone();
+    value.rewrite(&mut |part| match part.as_variable() {
+        Some(found) if found == var => *part = replacement.clone().convert(part.ty),
+        _ => part.fold_root(),
+    });
+    value
+}
+
+/// A copy with labels of its own. All jumps stay within the statements.
+pub fn duplicate(program: &mut Program, stmts: &[Stmt]) -> Vec<Stmt> {
+    let (mut copy, mut labels) = (stmts.to_vec(), std::collections::BTreeMap::new());
+    adetran_ir::each_stmt_mut(&mut copy, &mut |stmt| {
+        if let StmtKind::Label(label) | StmtKind::Goto(label) = &mut stmt.kind {
+            *label = *labels.entry(*label).or_insert_with(|| program.new_label());
+        }
+    });
+    copy
 }

@@ -31,7 +31,7 @@ enum Points {
     /// `strips` cut the ranges where there may be more segments than slots; `open_strip` bounds the current one.
     Segments { ranges: Vec<Range>, strips: Vec<Range>, open_strip: Vec<Stmt> },
     /// `iterations` runs through one chunk, and `indices` decodes an iteration.
-    Chunks { chunks: Range, iterations: Range, indices: Vec<Stmt>, inner: Vec<Range> },
+    Chunks { chunks: Range, iterations: Box<Range>, indices: Vec<Stmt>, inner: Vec<Range> },
 }
 
 impl Deal {
@@ -94,7 +94,7 @@ impl Deal {
             Points::Chunks { iterations, indices, inner, .. } => {
                 let body =
                     [indices.clone(), Stmt::nest(inner.clone(), segment, self.span)].concat();
-                vec![StmtKind::Do(iterations.clone(), body).at(self.span)]
+                vec![StmtKind::Do((**iterations).clone(), body).at(self.span)]
             }
         }
     }
@@ -200,7 +200,7 @@ fn chunks(
     let used = last_chunk + 1;
     let most = used.as_integer().map_or(most, |used| used.max(1).unsigned_abs());
     (
-        Points::Chunks { chunks, iterations, indices, inner: inner.to_vec() },
+        Points::Chunks { chunks, iterations: Box::new(iterations), indices, inner: inner.to_vec() },
         vec![Slots { current: chunk, used, most }],
     )
 }

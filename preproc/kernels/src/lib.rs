@@ -1,12 +1,29 @@
 //! Turns ADETRAN4 parallel blocks into loop nests over tiles of segments.
 
-mod build;
+pub mod build;
+mod contract;
 mod deal;
+mod fuse;
+mod height;
 mod privatize;
+mod propagate;
+mod prune;
 mod reduce;
-mod usage;
+mod rotate;
+mod safety;
+mod scalarize;
+mod straighten;
+mod tally;
+mod tile;
+pub mod usage;
 
-use adetran_ir::{Program, Span, StmtKind, View, each_stmt, each_stmt_mut, rewrite_stmts};
+pub use privatize::final_indices;
+pub use tile::Variation;
+
+use adetran_analysis::{Bounds, Summaries};
+use adetran_ir::{
+    Kernel, Program, Span, Stmt, StmtKind, View, each_stmt, each_stmt_mut, rewrite_stmts,
+};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +53,7 @@ pub struct Note {
 
 /// Replaces each block of a plan by a kernel.
 pub fn lower(program: &mut Program, options: &Options) -> Vec<Note> {
+    let mut notes = Vec::new();
     let observed = usage::observed_indices(program);
     program.rewrite_bodies(|program, body| {
         if options.target == Target::Threads {
@@ -45,18 +63,96 @@ pub fn lower(program: &mut Program, options: &Options) -> Vec<Note> {
             StmtKind::Pdo(block) => {
                 list.extend(privatize::privatize(program, *block, stmt.span, &observed))
             }
+            StmtKind::Pcast(ref pcast) => {
+                let indices =
+                    privatize::final_indices(program, &pcast.ranges, &observed, stmt.span);
+                list.extend([stmt].into_iter().chain(indices));
+            }
             _ => list.push(stmt),
         });
-        each_stmt_mut(body, &mut |stmt| {
-            if let StmtKind::Kernel(kernel) = &mut stmt.kind {
-                kernel.private = usage::private(program, kernel).into_iter().collect();
-            }
-        });
     });
-    Vec::new()
+    if options.optimize && !options.check_bounds {
+        optimize(program, options, &mut notes);
+    }
+    each_kernel(program, |program, kernel| {
+        kernel.private = usage::private(program, kernel).into_iter().collect();
+        if let Some(tile) = &kernel.tile {
+            kernel.private.retain(|var| tile.stages.iter().all(|stage| stage.buffer != *var));
+            kernel.private.extend(tile.stages.iter().map(|stage| stage.buffer).chain([tile.live]));
+        }
+    });
+    notes
 }
 
-fn drop_transfers_in_memory(body: &mut Vec<adetran_ir::Stmt>) {
+fn optimize(program: &mut Program, options: &Options, notes: &mut Vec<Note>) {
+    let summaries = Summaries::new(program);
+    each_kernel(program, simplify);
+    program.rewrite_bodies(|program, body| fuse::fuse(program, body, notes));
+    program.rewrite_bodies(|program, body| {
+        rotate::rotate(program, body, notes);
+        fuse::fuse(program, body, &mut Vec::new());
+    });
+    contract::contract(program, &summaries, notes);
+    program.rewrite_bodies(|program, body| {
+        rewrite_stmts(body, &mut |stmt, list| {
+            let StmtKind::Kernel(kernel) = &stmt.kind else { return list.push(stmt) };
+            let span = stmt.span;
+            match tile::tile(program, &summaries, kernel, options) {
+                Ok(tiled) => {
+                    notes.push(Note { span, text: tiled.note });
+                    let fast = StmtKind::Kernel(Box::new(tiled.kernel)).at(span);
+                    list.push(match tiled.condition.as_logical() {
+                        Some(true) => fast,
+                        _ => StmtKind::If(
+                            tiled.condition,
+                            vec![fast],
+                            build::duplicate(program, &[stmt]),
+                        )
+                        .at(span),
+                    });
+                }
+                Err(reason) => {
+                    notes.push(Note { span, text: format!("one segment at a time: {reason}") });
+                    list.push(stmt);
+                }
+            }
+        });
+        height::reduce_height(program, body, options.reassociate, notes);
+    });
+}
+
+fn simplify(program: &mut Program, kernel: &mut Kernel) {
+    straighten::straighten(&mut kernel.body);
+    // Splitting arrays shows more constants, and constants split more arrays.
+    for _ in 0..2 {
+        let private = usage::private(program, kernel);
+        propagate::propagate(program, &private, &mut kernel.prologue);
+        propagate::propagate(program, &private, &mut kernel.body);
+        let named: usage::Variables = kernel.written.iter().map(|range| range.var).collect();
+        prune::prune(program, &(&private - &named), &bounds_in(kernel), &mut kernel.body);
+        scalarize::split_arrays(program, kernel, &private);
+    }
+    let private = usage::private(program, kernel);
+    if kernel.direction.is_some() {
+        scalarize::separate_indices(program, &mut kernel.body, &private);
+    }
+}
+
+fn bounds_in(kernel: &Kernel) -> Bounds {
+    kernel.ranges.iter().fold(Bounds::default(), |bounds, range| bounds.within(range))
+}
+
+fn each_kernel(program: &mut Program, mut visit: impl FnMut(&mut Program, &mut Kernel)) {
+    program.rewrite_bodies(|program, body| {
+        each_stmt_mut(body, &mut |stmt| {
+            if let StmtKind::Kernel(kernel) = &mut stmt.kind {
+                visit(program, kernel);
+            }
+        })
+    });
+}
+
+fn drop_transfers_in_memory(body: &mut Vec<Stmt>) {
     let mut dropped = BTreeSet::new();
     each_stmt(body, &mut |stmt| match &stmt.kind {
         StmtKind::Pass(pass) if pass.from != View::Host && pass.to != View::Host => {

@@ -12,6 +12,8 @@ use std::collections::{BTreeMap, BTreeSet};
 /// The statements that a block's variables need, from the outside in.
 #[derive(Default)]
 pub struct Parts {
+    pub before: Vec<Stmt>,
+    pub after: Vec<Stmt>,
     pub prologue: Vec<Stmt>,
     /// Around each point of the kernel: a segment, or a chunk of iterations.
     pub open_point: Vec<Stmt>,
@@ -95,6 +97,7 @@ pub fn privatize(
         unit: block.unit,
         direction: deal.direction.clone(),
         ranges: deal.kernel_ranges(),
+        written: if block.direction.is_none() { ranges.clone() } else { Vec::new() },
         tile: None,
         private: Vec::new(),
         collected: parts.collected,
@@ -102,7 +105,9 @@ pub fn privatize(
         prologue: parts.prologue,
         body: [parts.open_point, deal.point(segment), parts.close_point].concat(),
     };
+    result.extend(parts.before);
     result.extend(deal.around(StmtKind::Kernel(Box::new(kernel)).at(span), parts.combine));
+    result.extend(parts.after);
     result.extend(when(all(ranges.iter().map(runs)), afterwards, span));
     result.extend(final_indices(program, &block.ranges, observed, span));
     result
@@ -113,7 +118,7 @@ fn runs(range: &Range) -> Expr {
 }
 
 /// What the DO nest would leave in its indices.
-fn final_indices(
+pub fn final_indices(
     program: &Program,
     ranges: &[Range],
     observed: &BTreeSet<VarId>,

@@ -4,6 +4,7 @@
 use crate::build::{assign, copy, each_element, fill, set, twin, when};
 use crate::deal::Deal;
 use crate::privatize::Parts;
+use crate::tally;
 use adetran_ir::{
     Block, Dim, Expr, Kind, Op, Program, Ref, Span, Stmt, StmtKind, Type, VarId, rewrite_stmts,
 };
@@ -13,6 +14,7 @@ pub struct Reductions(Vec<(VarId, Method)>);
 enum Method {
     Exact(Op),
     Ordered(Op),
+    FixedPoint,
     Extreme(Op, Vec<VarId>),
 }
 
@@ -21,6 +23,9 @@ impl Reductions {
         let method = |(var, kind): &(VarId, Kind)| match kind {
             Kind::Reduction(op @ (Op::Min | Op::Max)) if program[*var].is_array() => {
                 Some((*var, Method::Exact(*op)))
+            }
+            Kind::Reduction(Op::Add) if tally::suits(program, block, *var) => {
+                Some((*var, Method::FixedPoint))
             }
             Kind::Reduction(op) if program[*var].ty.is_floating() => {
                 Some((*var, Method::Ordered(*op)))
@@ -35,7 +40,10 @@ impl Reductions {
     }
 
     pub fn partial_bytes(&self, program: &Program) -> u64 {
-        let ordered = self.0.iter().filter(|(_, method)| !matches!(method, Method::Exact(_)));
+        let ordered = self
+            .0
+            .iter()
+            .filter(|(_, method)| matches!(method, Method::Ordered(_) | Method::Extreme(..)));
         ordered.filter_map(|(var, _)| program[*var].bytes()).sum()
     }
 
@@ -51,6 +59,9 @@ impl Reductions {
         for (var, method) in self.0 {
             match method {
                 Method::Exact(op) => lowering.exact(var, op),
+                Method::FixedPoint => {
+                    tally::lower(lowering.program, var, lowering.parts, body, span)
+                }
                 Method::Ordered(op) => lowering.ordered(var, op),
                 Method::Extreme(comparison, companions) => {
                     lowering.extreme(var, comparison, &companions, body)
@@ -74,7 +85,12 @@ impl Lowering<'_> {
         if !self.program[var].is_array() {
             let own = self.parts.own(self.program, var);
             let [shared, own_value] = [var, own].map(|var| Expr::variable(var, self.program));
-            self.parts.open_point.push(set(self.program, own, identity(op, shared.ty), self.span));
+            self.parts.open_point.push(set(
+                self.program,
+                own,
+                Expr::identity(op, shared.ty),
+                self.span,
+            ));
             self.parts.close_point.push(set(
                 self.program,
                 var,
@@ -88,14 +104,14 @@ impl Lowering<'_> {
         let (own, span) = (self.parts.own(self.program, var), self.span);
         self.parts.open_point.extend(match op {
             Op::Min | Op::Max => copy(self.program, own, var, span),
-            _ => fill(self.program, own, identity(op, self.program[var].ty), span),
+            _ => fill(self.program, own, Expr::identity(op, self.program[var].ty), span),
         });
         let partials = self.keep(own);
         let slot = self.deal.slot_in_order.clone();
         self.parts.combine.extend(each_element(self.program, var, span, |program, at| {
             let partial = Ref::element(partials, [at.clone(), slot].concat()).load(program);
             let total = Ref::element(var, at);
-            assign(total.clone(), Expr::binary(op, total.load(program), partial), span)
+            vec![assign(total.clone(), Expr::binary(op, total.load(program), partial), span)]
         }));
     }
 
@@ -128,7 +144,7 @@ impl Lowering<'_> {
                 )
             });
             updates.extend(each_element(self.program, shared, span, |program, at| {
-                assign(Ref::element(shared, at.clone()), partial(program, at), span)
+                vec![assign(Ref::element(shared, at.clone()), partial(program, at), span)]
             }));
         }
         let found =
@@ -147,24 +163,9 @@ impl Lowering<'_> {
         self.program[partials].dims.extend(self.deal.slots.iter().copied().map(Dim::from));
         self.parts.collected.push(partials);
         self.parts.close_point.extend(each_element(self.program, own, span, |program, at| {
-            assign(
-                Ref::element(partials, [at.clone(), slot].concat()),
-                Ref::element(own, at).load(program),
-                span,
-            )
+            let partial = Ref::element(partials, [at.clone(), slot].concat());
+            vec![assign(partial, Ref::element(own, at).load(program), span)]
         }));
         partials
-    }
-}
-
-/// Of any reduction but a real minimum or maximum.
-fn identity(op: Op, ty: Type) -> Expr {
-    let largest = i64::MAX >> (64 - 8 * ty.bytes().min(8));
-    match op {
-        Op::Multiply | Op::And | Op::Eqv => Expr::number(1, ty),
-        Op::BitAnd => Expr::number(-1, ty),
-        Op::Min => Expr::number(largest, ty),
-        Op::Max => Expr::number(-largest - 1, ty),
-        _ => Expr::number(0, ty),
     }
 }

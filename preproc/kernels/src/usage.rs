@@ -69,3 +69,67 @@ pub fn private(program: &Program, kernel: &Kernel) -> Variables {
     private.retain(|var| !program[*var].is_segment_array());
     private
 }
+
+pub fn count_statements(stmts: &[Stmt]) -> usize {
+    let mut count = 0;
+    adetran_ir::each_stmt(stmts, &mut |_| count += 1);
+    count
+}
+
+/// The scalars, and all arrays, that the statements may read before they have assigned them.
+pub fn exposed(stmts: &[Stmt]) -> Variables {
+    fn walk(stmts: &[Stmt], assigned: &mut Variables, found: &mut Variables) {
+        // A jump to a label here comes from within this list, so what held at its start still holds.
+        let at_start = assigned.clone();
+        for stmt in stmts {
+            stmt.operands(&mut |operand| {
+                operand.walk(&mut |operand| {
+                    let read = operand.access().filter(|(var, access)| {
+                        *access != Access::Write && !assigned.contains(var)
+                    });
+                    found.extend(read.map(|(var, _)| var));
+                })
+            });
+            match &stmt.kind {
+                StmtKind::Assign(target, _)
+                    if target.subscripts.is_empty() && target.substring.is_none() =>
+                {
+                    assigned.insert(target.var);
+                }
+                StmtKind::Label(_) => assigned.clone_from(&at_start),
+                StmtKind::If(_, then, otherwise) => {
+                    let mut in_then = assigned.clone();
+                    walk(then, &mut in_then, found);
+                    walk(otherwise, assigned, found);
+                    assigned.retain(|var| in_then.contains(var));
+                }
+                kind => {
+                    if let StmtKind::Do(range, _) = kind {
+                        assigned.insert(range.var);
+                    }
+                    stmt.bodies().for_each(|body| walk(body, &mut assigned.clone(), found));
+                }
+            }
+        }
+    }
+    let mut found = Variables::new();
+    walk(stmts, &mut Variables::new(), &mut found);
+    found
+}
+
+/// Whether one of the variables is read anywhere but in an assignment to it.
+pub fn reads_apart(body: &[Stmt], variables: &Variables) -> bool {
+    let mut found = false;
+    adetran_ir::each_stmt(body, &mut |stmt| {
+        let own =
+            if let StmtKind::Assign(target, _) = &stmt.kind { Some(target.var) } else { None };
+        stmt.operands(&mut |operand| {
+            operand.walk(&mut |operand| {
+                found |= operand
+                    .access()
+                    .is_some_and(|(var, _)| variables.contains(&var) && own != Some(var))
+            })
+        });
+    });
+    found
+}
