@@ -12,8 +12,10 @@ pub const INCLUDE_DEPTH: usize = 64;
 pub const PARENTHESES: u32 = 256;
 /// Operations on the longest path through an expression.
 pub const EXPRESSION_DEPTH: u32 = 4096;
-/// Operations that statement functions and intrinsics add to one statement when they are expanded.
+/// Operations that statement functions, intrinsics and assigned labels add to one statement.
 pub const EXPANSION: usize = 100_000;
+/// The same, in the whole program.
+pub const TOTAL_EXPANSION: usize = 5_000_000;
 /// Constructs inside one another; each `else if` counts as one.
 pub const NESTING: usize = 1000;
 /// ENTRY statements in one program unit.

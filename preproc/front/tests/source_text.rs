@@ -152,7 +152,15 @@ fn runaway_inclusion_is_refused() {
 #[test]
 fn depth_is_accepted_up_to_its_limit_and_refused_beyond() {
     type Shape = fn(usize) -> String;
-    let shapes: [(usize, Shape); 6] = [
+    let shapes: [(usize, Shape); 8] = [
+        (limits::PARENTHESES as usize, |n| {
+            let arguments: Vec<_> = (0..=n).map(|k| format!("k{k}")).collect();
+            let bounds: String = (1..n).map(|k| format!("integer k{k}(k{}(1))\n", k + 1)).collect();
+            format!("subroutine s({})\n{bounds}integer k{n}(1)", arguments.join(","))
+        }),
+        (10_000, |n| {
+            (1..=n).map(|k| format!("{k} assign {k} to i\n")).collect::<String>() + "goto i"
+        }),
         (limits::PARENTHESES as usize, |n| format!("x = {}y{}", "(".repeat(n), ")".repeat(n))),
         (limits::PARENTHESES as usize, |n| format!("x = y{}", "**y".repeat(n))),
         (limits::EXPRESSION_DEPTH as usize - 1, |n| format!("x = y{}", "+y".repeat(n))),

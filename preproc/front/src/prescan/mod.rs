@@ -137,7 +137,7 @@ impl<'a> Scanner<'a> {
         let bytes = &self.sources.files[number as usize].bytes;
         if bytes.starts_with(b"\xff\xfe")
             || bytes.starts_with(b"\xfe\xff")
-            || bytes.iter().take(4).any(|byte| *byte == 0)
+            || bytes.iter().take(16).any(|byte| *byte == 0)
         {
             let start = Span { file: number, ..Span::default() };
             let error =

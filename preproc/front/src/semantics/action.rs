@@ -7,6 +7,9 @@ use crate::codes;
 use crate::syntax::tree::{self, Action, Kind, Literal, Name, Statement};
 use adetran_ir::*;
 
+/// The size of a test and its jump.
+const JUMP_OPERATIONS: usize = 8;
+
 impl<'a> Scope<'a> {
     pub fn action(&mut self, action: &'a Action) -> Checked {
         match action {
@@ -36,7 +39,7 @@ impl<'a> Scope<'a> {
             Action::AssignedGoto(name, listed) => {
                 let holder = self.label_holder(name)?.load(self.program());
                 let labels =
-                    listed.clone().unwrap_or_else(|| self.assigned_labels(is_branch_target));
+                    listed.clone().map_or_else(|| self.assigned_labels(is_branch_target, 0), Ok)?;
                 self.branch(&holder, labels.into_iter().map(|label| (label.number.into(), label)))?;
                 self.emit(no_label(name));
             }
@@ -157,21 +160,17 @@ impl<'a> Scope<'a> {
     }
 
     /// The labels of some kind of statement that the unit's ASSIGN statements name.
-    pub fn assigned_labels(&self, fits: fn(&Kind) -> bool) -> Vec<tree::Label> {
-        fn assigned(statement: &Statement) -> Option<tree::Label> {
-            match &statement.kind {
-                Kind::Action(Action::Assign(label, _)) => Some(*label),
-                Kind::Action(Action::If(_, inner)) => assigned(inner),
-                _ => None,
-            }
-        }
-        let mut labels: Vec<_> = self.unit.statements.iter().filter_map(assigned).collect();
-        labels.retain(|label| {
+    /// The statement is written out for each of them, at a cost of `operations`.
+    pub fn assigned_labels(
+        &mut self,
+        fits: fn(&Kind) -> bool,
+        operations: usize,
+    ) -> Checked<Vec<tree::Label>> {
+        self.expand(self.assigned.len() * (operations + JUMP_OPERATIONS))?;
+        let is_fit = |label: &tree::Label| {
             self.labelled_statement(*label).is_ok_and(|statement| fits(&statement.kind))
-        });
-        labels.sort_by_key(|label| label.number);
-        labels.dedup_by_key(|label| label.number);
-        labels
+        };
+        Ok(self.assigned.values().copied().filter(is_fit).collect())
     }
 
     fn leave_procedure(&mut self, alternate: Option<&'a tree::Expr>) -> Checked {
@@ -258,6 +257,14 @@ impl<'a> Scope<'a> {
             vec![stop],
             Vec::new(),
         ));
+    }
+}
+
+pub fn assigned_label(statement: &Statement) -> Option<tree::Label> {
+    match &statement.kind {
+        Kind::Action(Action::Assign(label, _)) => Some(*label),
+        Kind::Action(Action::If(_, inner)) => assigned_label(inner),
+        _ => None,
     }
 }
 

@@ -3,8 +3,8 @@
 use super::expression::{coerce, text};
 use super::scope::{Role, Scope, Typing};
 use super::{Checked, fail, intrinsic};
+use crate::codes;
 use crate::syntax::tree::{self, Name, Reference, Subscript, SubscriptKind};
-use crate::{codes, limits};
 use adetran_ir::*;
 
 impl<'a> Scope<'a> {
@@ -193,16 +193,6 @@ impl<'a> Scope<'a> {
                 format!("the statement function {name} refers to itself"),
             );
         }
-        if self.expanding.len() >= limits::PARENTHESES as usize {
-            return fail(
-                codes::LIMIT,
-                self.span,
-                format!(
-                    "statement functions refer to one another more than {} deep",
-                    limits::PARENTHESES
-                ),
-            );
-        }
         if arguments.len() != parameters.len() {
             let error = super::linkage::wrong_count(
                 &name.text,
@@ -222,12 +212,8 @@ impl<'a> Scope<'a> {
                 if is_repeated { self.repeatable(&parameter.text, value)? } else { value },
             ));
         }
-        let outer = std::mem::replace(&mut self.bindings, bindings);
-        self.expanding.push(&name.text);
-        let value = self.expression(body);
-        self.expanding.pop();
-        self.bindings = outer;
-        self.stored_as(name, value?, body.span)
+        let value = self.within_definition(name, bindings, |scope| scope.expression(body))?;
+        self.stored_as(name, value, body.span)
     }
 
     /// A value with the type and the length that a name has.

@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, VecDeque};
 #[derive(Default)]
 pub struct Image {
     runs: BTreeMap<(VarId, u64), Initial>,
-    steps: u64,
+    steps: i128,
 }
 
 /// The values still to be given out, each with the number of times.
@@ -100,26 +100,25 @@ impl<'a> Scope<'a> {
                             "the step of this loop is zero",
                         );
                     }
-                    let indices = Interval::new(first.min(last), first.max(last));
-                    let mut next =
-                        Some(first).filter(|_| first == last || (first < last) == (step > 0));
-                    while let Some(index) =
-                        next.filter(|index| indices.covers(Interval::new(*index, *index)))
-                    {
-                        (image.steps, self.expansion) = (image.steps + 1, 0);
-                        if image.steps > limits::DATA_STEPS {
-                            let message = format!(
-                                "the unit's DATA loops take more than {} steps",
-                                limits::DATA_STEPS
-                            );
-                            return Err(Diagnostic::error(codes::LIMIT, range.index.span, message)
-                                .help("name the whole array"));
-                        }
-                        let binding = (range.index.text.as_str(), Expr::integer(index));
+                    let [first, last, step] = [first, last, step].map(i128::from);
+                    let trips = ((last - first + step) / step).max(0);
+                    image.steps += trips;
+                    if image.steps > limits::DATA_STEPS.into() {
+                        let message = format!(
+                            "the unit's DATA loops take more than {} steps",
+                            limits::DATA_STEPS
+                        );
+                        return Err(Diagnostic::error(codes::LIMIT, range.index.span, message)
+                            .help("name the whole array"));
+                    }
+                    for trip in 0..trips {
+                        let binding = (
+                            range.index.text.as_str(),
+                            Expr::integer((first + trip * step) as i64),
+                        );
                         self.with_bindings([binding], |scope| {
                             scope.data_targets(targets, values, image)
                         })?;
-                        next = index.checked_add(step);
                     }
                 }
             }

@@ -173,6 +173,7 @@ impl<'a> Scope<'a> {
         mut declare: impl FnMut(&mut Self, T) -> Checked,
     ) {
         for item in items {
+            self.expansion = 0;
             let declared = declare(self, item);
             self.recover(declared);
         }

@@ -86,15 +86,19 @@ impl<'a> Scope<'a> {
     /// Accounts for operations that the text of the statement does not show.
     pub fn expand(&mut self, operations: usize) -> Checked {
         self.expansion += operations;
-        if self.expansion <= limits::EXPANSION {
+        self.globals.expansion += operations;
+        let message = if self.expansion > limits::EXPANSION {
+            format!("this statement expands to more than {} operations", limits::EXPANSION)
+        } else if self.globals.expansion > limits::TOTAL_EXPANSION {
+            format!(
+                "the program's statements expand to more than {} operations",
+                limits::TOTAL_EXPANSION
+            )
+        } else {
             return Ok(());
-        }
-        let message = format!(
-            "the functions in this statement expand to more than {} operations",
-            limits::EXPANSION
-        );
+        };
         Err(Diagnostic::error(codes::LIMIT, self.span, message)
-            .help("split it, keeping parts in variables"))
+            .help("statement functions and assigned labels are written out at each use: use fewer, or keep values in variables"))
     }
 }
 

@@ -250,7 +250,9 @@ impl<'a> Scope<'a> {
     /// One copy of the statement for each format that the variable could stand for.
     fn with_assigned_format(&mut self, name: &'a Name, io: &Io) -> Checked {
         let holder = self.label_holder(name)?.load(self.program());
-        let formats = self.assigned_labels(|kind| matches!(kind, Kind::Format(_)));
+        let mut operations = 0;
+        each_operand(&[StmtKind::Io(Box::new(io.clone())).at(self.span)], &mut |_| operations += 1);
+        let formats = self.assigned_labels(|kind| matches!(kind, Kind::Format(_)), operations)?;
         if formats.is_empty() {
             return fail(
                 codes::LABEL,

@@ -34,6 +34,7 @@ struct Globals {
     common_blocks: HashMap<String, AreaId>,
     /// The procedures made for intrinsics that are passed as arguments.
     wrappers: HashMap<String, ProcId>,
+    expansion: usize,
     copied_characters: usize,
     settings: Vec<Setting>,
     settings_used: HashSet<String>,

@@ -69,6 +69,13 @@ pub fn register(unit: &Unit, globals: &mut Globals) -> Vec<Entry> {
 impl<'a> Scope<'a> {
     pub fn lower_unit(mut self, entries: &[Entry]) {
         let first_executable = self.declarations();
+        self.assigned = self
+            .unit
+            .statements
+            .iter()
+            .filter_map(super::action::assigned_label)
+            .map(|label| (label.number, label))
+            .collect();
         self.lay_out();
         self.initial_values();
         let statement = &self.unit.statements[first_executable];
@@ -135,6 +142,9 @@ impl<'a> Scope<'a> {
         } else {
             None
         };
+        let arguments =
+            self.entry.into_iter().flat_map(|header| header.parameters.iter().flatten());
+        self.present = arguments.map(|name| name.text.as_str()).collect();
         if is_one_of_several {
             self.forget_locals();
         }

@@ -34,7 +34,8 @@ impl<'a> Scope<'a> {
             return Ok(None);
         };
         let value = value.clone();
-        self.expand(size(&value))?;
+        // It stands in place of the name.
+        self.expand(size(&value) - 1)?;
         Ok(Some(value))
     }
 

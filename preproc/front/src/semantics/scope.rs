@@ -6,7 +6,7 @@ use crate::structure::Unit;
 use crate::syntax::tree::{self, Bounds, Name};
 use crate::{codes, limits};
 use adetran_ir::*;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Typing {
@@ -53,9 +53,13 @@ pub struct Scope<'a> {
     pub region: Option<Section>,
     /// The index of the statement that has each label.
     pub labelled: HashMap<u32, usize>,
+    /// The labels that ASSIGN statements name.
+    pub assigned: BTreeMap<u32, tree::Label>,
 
     /// The header or ENTRY whose procedure is being made.
     pub entry: Option<&'a tree::Header>,
+    /// The names of its arguments.
+    pub present: HashSet<&'a str>,
     pub results: HashMap<Typing, VarId>,
     /// Where a subroutine leaves the number of its alternate return.
     pub alternate: Option<VarId>,
@@ -64,7 +68,7 @@ pub struct Scope<'a> {
 
     /// Names that stand for values for the moment: arguments of a statement function, and local indices.
     pub bindings: Vec<(&'a str, Expr)>,
-    /// The statement functions that are being expanded.
+    /// The names whose definitions are being read, each within the one before: statement functions and bounds.
     pub expanding: Vec<&'a str>,
     /// The operations that expansion has added to the current statement.
     pub expansion: usize,
@@ -93,7 +97,9 @@ impl<'a> Scope<'a> {
             saves_all: false,
             region: None,
             labelled: HashMap::new(),
+            assigned: BTreeMap::new(),
             entry: None,
+            present: HashSet::new(),
             results: HashMap::new(),
             alternate: None,
             labels: HashMap::new(),
@@ -141,6 +147,26 @@ impl<'a> Scope<'a> {
         self.bindings.extend(bindings);
         let result = lower(self);
         self.bindings.truncate(outer);
+        result
+    }
+
+    /// Runs `lower` on the definition of a name, where only these other names are bound.
+    pub fn within_definition<T>(
+        &mut self,
+        name: &'a Name,
+        bindings: Vec<(&'a str, Expr)>,
+        lower: impl FnOnce(&mut Self) -> Checked<T>,
+    ) -> Checked<T> {
+        if self.expanding.len() >= limits::PARENTHESES as usize {
+            let message =
+                format!("definitions refer to one another more than {} deep", limits::PARENTHESES);
+            return fail(codes::LIMIT, name.span, message);
+        }
+        let outer = std::mem::replace(&mut self.bindings, bindings);
+        self.expanding.push(&name.text);
+        let result = lower(self);
+        self.expanding.pop();
+        self.bindings = outer;
         result
     }
 
@@ -234,9 +260,7 @@ impl<'a> Scope<'a> {
 
     /// Whether the current entry has this dummy argument; another entry of the unit may be the only one to.
     pub fn is_present(&self, name: &Name) -> bool {
-        self.entry.is_none_or(|entry| {
-            entry.parameters.iter().flatten().any(|parameter| parameter.text == name.text)
-        })
+        self.entry.is_none() || self.present.contains(name.text.as_str())
     }
 
     fn create(&mut self, name: &'a Name) -> Checked<VarId> {
@@ -270,10 +294,7 @@ impl<'a> Scope<'a> {
             return fail(codes::NOT_CONSTANT, span, message);
         }
         if !lists.is_empty() {
-            let outer = std::mem::take(&mut self.bindings);
-            let shaped = self.shape(name, var, lists);
-            self.bindings = outer;
-            shaped?;
+            self.within_definition(name, Vec::new(), |scope| scope.shape(name, var, lists))?;
         }
         Ok(var)
     }
