@@ -4,6 +4,7 @@ mod affine;
 mod bounds;
 mod footprint;
 mod summary;
+pub mod vector;
 
 pub use affine::Affine;
 pub use bounds::Bounds;
