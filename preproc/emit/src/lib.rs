@@ -1,7 +1,15 @@
 //! Prints ADETRAN4 plans as sequential, VPP, OpenMP and MPI Fortran.
 
+mod codes;
 pub mod fortran;
+mod mpi;
+mod native;
 pub mod outline;
 mod sequential;
+mod threads;
 
+pub use codes::CODES;
+pub use mpi::mpi;
+pub use native::Options;
 pub use sequential::sequential;
+pub use threads::threads;

@@ -19,7 +19,7 @@ pub fn free_variables(program: &Program, stmts: &[Stmt]) -> BTreeSet<VarId> {
 }
 
 /// The variables in an array's bounds.
-pub fn bound_variables(program: &Program, array: VarId) -> Vec<VarId> {
+fn bound_variables(program: &Program, array: VarId) -> Vec<VarId> {
     let mut found = Vec::new();
     for bound in program[array].dims.iter().flat_map(|dim| dim.upper.iter().chain([&dim.lower])) {
         Operand::Value(bound)

@@ -47,6 +47,11 @@ pub fn expression(value: &Constant, ty: Type) -> String {
     }
 }
 
+/// An integer of kind 8.
+pub fn long(value: i64) -> String {
+    expression(&Constant::Integer(value), Type::LONG)
+}
+
 pub fn kind(ty: Type) -> u8 {
     match ty {
         Type::Integer(kind) | Type::Real(kind) | Type::Complex(kind) | Type::Logical(kind) => kind,

@@ -6,6 +6,9 @@ use super::{Form, Heading, Line, Printer, Unit};
 use adetran_ir::{Storage, Type, VarId};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+/// The bytes of a local character variable.
+const LARGEST_ON_STACK: u64 = 4096;
+
 /// `length` is that of a character type, if it is known.
 pub fn type_name(ty: Type, length: Option<u64>, form: Form) -> String {
     let name = match ty {
@@ -147,7 +150,9 @@ impl<'a> Homes<'a> {
             if let Some((pool, offset)) = self.pool(var) {
                 blocks.entry(pool).or_default().add(name, offset, variable);
             } else if variable.storage == Storage::Saved
-                || (variable.is_array() && variable.shape().is_some())
+                || variable
+                    .bytes()
+                    .is_some_and(|bytes| variable.is_array() || bytes > LARGEST_ON_STACK)
             {
                 // Static storage starts as zeros, and keeps large arrays off the stack.
                 saved.push(name);

@@ -1,7 +1,7 @@
 //! Expressions, with only the parentheses that keep the tree's order.
 
 use super::constant::{self, kind};
-use super::{Form, Unit};
+use super::{Form, RESERVED_PREFIX, Unit};
 use adetran_ir::{Argument, Call, Callee, Constant, Expr, ExprKind, Op, Program, Ref, Type, VarId};
 
 /// How tightly an expression binds, loosest first.
@@ -117,7 +117,7 @@ impl Unit<'_> {
     }
 
     pub fn place(&mut self, place: &Ref) -> String {
-        self.section(place, &[])
+        self.substitutes.get(place).cloned().unwrap_or_else(|| self.section(place, &[]))
     }
 
     /// The name and the arguments.
@@ -162,6 +162,7 @@ impl Unit<'_> {
                 (self.printer.procedure_name(*id).to_owned(), program[*id].result)
             }
             Callee::Dummy(var) => (self.name(*var), None),
+            Callee::External(name) if name.starts_with(RESERVED_PREFIX) => return name.clone(),
             Callee::External(name) => (name.clone(), None),
         };
         let defined = defined_result.map(|var| (program[var].ty, program[var].length.or(Some(1))));
@@ -189,7 +190,7 @@ impl Unit<'_> {
     }
 
     /// A subscript or a bound.
-    pub(super) fn compact(&mut self, value: &Expr) -> String {
+    pub fn compact(&mut self, value: &Expr) -> String {
         let text = self.expr(value);
         if text.contains(['\'', '.']) { text } else { text.replace(' ', "") }
     }

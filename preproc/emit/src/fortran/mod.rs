@@ -14,8 +14,9 @@ mod stmt;
 mod text;
 mod unit;
 
+pub use constant::long;
 pub use declare::type_name;
-pub use names::{RESERVED_PREFIX, each_callee};
+pub use names::{RESERVED_PREFIX, each_callee, name_part};
 pub use stmt::{Plain, Target};
 pub use text::{Form, Line, from_bytes};
 pub use unit::{Heading, Unit};

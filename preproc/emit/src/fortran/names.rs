@@ -4,7 +4,8 @@ use adetran_ir::{Argument, Call, Callee, ExprKind, Operand, ProcId, ProcedureKin
 use adetran_ir::{Stmt, StmtKind, each_operand, each_stmt};
 use std::collections::{HashMap, HashSet};
 
-/// Starts the names that targets spell out themselves. No variable gets such a name.
+/// Starts the names that targets spell out themselves. No variable gets such a name, and no procedure with one is
+/// declared external.
 pub const RESERVED_PREFIX: &str = "ade_";
 
 /// Leaves room for a suffix within Fortran's 63 characters.
@@ -12,8 +13,13 @@ const LONGEST_STEM: usize = 54;
 
 /// The intrinsic procedures that printed code may call.
 const INTRINSICS: &str = "abs achar acos aimag aint anint asin atan atan2 char cmplx conjg cos cosh cpu_time \
-    dble dim erf erfc exp huge iand ichar ieor index int ior ishft len len_trim log log10 logical max merge min \
-    mod nint not real sign sin sinh sqrt system_clock tan tanh transfer";
+    dble dim erf erfc exp huge iand ichar ieor index int ior ishft lbound len len_trim log log10 logical max merge min \
+    mod nint not real sign sin sinh sqrt system_clock tan tanh transfer ubound";
+
+/// The start of a text, fit to stand in a name.
+pub fn name_part(text: &str, longest: usize) -> String {
+    text.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).take(longest).collect()
+}
 
 /// The names taken in one scope.
 #[derive(Default)]
@@ -25,8 +31,7 @@ pub struct Scope {
 impl Scope {
     /// `wanted` if it is free both here and in `outer`, and else something like it.
     pub fn claim(&mut self, wanted: &str, outer: &Scope) -> String {
-        let legal = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
-        let mut stem: String = wanted.chars().map(legal).take(LONGEST_STEM).collect();
+        let mut stem = name_part(wanted, LONGEST_STEM);
         if !stem.starts_with(|c: char| c.is_ascii_alphabetic()) || stem.starts_with(RESERVED_PREFIX)
         {
             stem.insert(0, 'v');

@@ -2,7 +2,7 @@
 
 use super::names::Scope;
 use super::{Line, Printer};
-use adetran_ir::{AreaId, Label, Program, Section, Span, Storage, Type, VarId};
+use adetran_ir::{AreaId, Label, Program, Ref, Section, Span, Storage, Type, VarId};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +49,7 @@ pub struct Unit<'a> {
     /// Variables that the target declares.
     pub(super) declared: HashSet<VarId>,
     pub(super) subscript_orders: HashMap<VarId, Vec<usize>>,
+    pub(super) substitutes: HashMap<Ref, String>,
     pub(super) temporaries: Vec<(String, Type)>,
     /// With the type and length of each function.
     pub(super) externals: BTreeMap<String, Option<(Type, Option<u64>)>>,
@@ -80,6 +81,7 @@ impl<'a> Unit<'a> {
             own: HashSet::new(),
             declared: HashSet::new(),
             subscript_orders: HashMap::new(),
+            substitutes: HashMap::new(),
             temporaries: Vec::new(),
             externals: BTreeMap::new(),
             label_numbers: HashMap::new(),
@@ -153,6 +155,11 @@ impl<'a> Unit<'a> {
     /// Prints the array's subscripts in this order.
     pub fn reorder_subscripts(&mut self, var: VarId, order: Vec<usize>) {
         self.subscript_orders.insert(var, order);
+    }
+
+    /// From now on prints `text` in place of this reference.
+    pub fn substitute(&mut self, place: Ref, text: String) {
+        self.substitutes.insert(place, text);
     }
 
     pub fn code(&mut self, text: impl Into<String>) {

@@ -1,0 +1,151 @@
+//! Prints a kernel as a subroutine, and the call of it.
+
+use super::stage::Staging;
+use super::work::{cost, fork};
+use super::worker::{Worker, accesses};
+use super::{Memory, Workshop};
+use crate::fortran::{Line, Target, Unit};
+use adetran_ir::{Expr, Kernel, Span, Stmt, StmtKind, Type, VarId, View, any_stmt};
+use std::collections::BTreeMap;
+
+pub fn may_stop(kernel: &Kernel) -> bool {
+    any_stmt(&kernel.body, &mut |stmt| matches!(stmt.kind, StmtKind::Stop(_)))
+}
+
+/// The variables that the kernel shares with its caller, and whether it writes each.
+pub fn shared_variables(kernel: &Kernel) -> BTreeMap<VarId, bool> {
+    let bounds = Stmt::nest(kernel.ranges.clone(), Vec::new(), Span::default());
+    let mut shared = accesses([&bounds[..], &kernel.prologue, &kernel.body]);
+    for stage in kernel.tile.iter().flat_map(|tile| &tile.stages) {
+        *shared.entry(stage.array).or_default() |= !stage.store.is_empty();
+    }
+    own_variables(kernel).iter().for_each(|var| _ = shared.remove(var));
+    shared
+}
+
+fn own_variables(kernel: &Kernel) -> Vec<VarId> {
+    let mut own: Vec<_> = kernel.ranges.iter().map(|range| range.var).collect();
+    for tile in kernel.tile.iter() {
+        own.push(tile.live);
+        own.extend(tile.stages.iter().map(|stage| stage.buffer));
+    }
+    own.extend(kernel.private.iter().chain(kernel.reductions.iter().map(|(var, _)| var)));
+    own.sort();
+    own.dedup();
+    own
+}
+
+pub fn print<'a>(
+    shop: &mut Workshop<'a>,
+    memory: &mut dyn Memory,
+    caller: &mut Unit<'_>,
+    kernel: &Kernel,
+    span: Span,
+) {
+    let program = shop.printer.program;
+    let view = kernel.direction.as_ref().map(|direction| View::Along(direction.axis));
+    let what =
+        view.map_or("A block without a direction".into(), |view| format!("Segments along {view}"));
+    let mut worker = Worker::new(shop, &kernel.unit, &what, span);
+    let mut own = own_variables(kernel);
+    own.sort_by_key(|var| program[*var].bytes());
+    own.into_iter().for_each(|var| worker.private(caller, var));
+    let mut shared = shared_variables(kernel);
+    if let Some(view) = view {
+        for (array, _) in shared.extract_if(.., |var, _| program[*var].is_segment_array()) {
+            worker.segment_array(array, memory.stored(array, view));
+        }
+    }
+    worker.share(caller, &shared);
+    let totals = kernel.reductions.iter().map(|&(var, op)| {
+        let total = worker.unit.fresh_name(&format!("{}_total", program[var].name));
+        worker.pass(caller, var, &total, true);
+        (worker.unit.name(var), op, total, program[var].ty)
+    });
+    let totals: Vec<_> = totals.collect();
+
+    let unit = &mut worker.unit;
+    for (own, op, _, ty) in &totals {
+        let identity = unit.expr(&Expr::identity(*op, *ty));
+        unit.code(format!("{own} = {identity}"));
+    }
+    points(unit, memory, kernel);
+    if !totals.is_empty() {
+        unit.directive("!$omp", "critical");
+        for (own, op, total, _) in &totals {
+            unit.code(format!("{total} = {}", unit.combine(*op, total, own)));
+        }
+        unit.directive("!$omp", "end critical");
+    }
+
+    let lanes = kernel.tile.as_ref().map_or(1, |tile| tile.lanes);
+    let fork = fork(caller, &kernel.ranges, cost(&kernel.body) / u64::from(lanes));
+    worker.launch(shop, caller, fork);
+}
+
+/// The prologue, and the loops over this thread's points or tiles.
+fn points(unit: &mut Unit<'_>, memory: &mut dyn Memory, kernel: &Kernel) {
+    let mut segments = Segments { next: unit.new_label() };
+    unit.body(&kernel.prologue, &mut segments);
+    let mut live = None;
+    let controls = kernel.ranges.iter().enumerate().map(|(position, range)| {
+        let tile = kernel.tile.as_ref().filter(|_| position == 0);
+        let [first, last, stride] =
+            memory.share(unit, kernel, position, tile.map_or(1, |tile| tile.lanes));
+        let index = unit.name(range.var);
+        if let Some(tile) = tile {
+            let step = if range.step.as_integer() == Some(1) {
+                String::new()
+            } else {
+                format!("/{}", unit.primary(&range.step))
+            };
+            live = Some(format!(
+                "{} = min({}, int(({last} - {index}){step}) + 1)",
+                unit.name(tile.live),
+                tile.lanes
+            ));
+        }
+        format!(
+            "{index} = {first}, {last}{}",
+            if stride == "1" { String::new() } else { format!(", {stride}") }
+        )
+    });
+    let controls: Vec<_> = controls.collect();
+    let staging = Staging::new(unit, kernel);
+    let scalar = unit.fresh_name("one_by_one");
+    unit.specification.extend([
+        Line::Comment("Keeps the compiler from vectorising across points: results would depend on who gets which.".into()),
+        Line::Code(format!("logical, volatile :: {scalar}")),
+    ]);
+    let schedule = if kernel.direction.is_some() { "static" } else { "dynamic" };
+    unit.shared_loops(&controls, schedule, |unit| {
+        unit.code(format!("{scalar} = .true."));
+        if may_stop(kernel) {
+            unit.code("if (ade_stopping) cycle");
+        }
+        unit.lines.extend(live.map(Line::Code));
+        staging.iter().for_each(|staging| staging.load(unit));
+        unit.body(&kernel.body, &mut segments);
+        staging.iter().for_each(|staging| staging.store(unit));
+        unit.lines.push(Line::Label(segments.next));
+    });
+}
+
+/// A thread cannot end the program while others work, so STOP only asks for that.
+struct Segments {
+    next: u32,
+}
+
+impl Target for Segments {
+    fn print(&mut self, unit: &mut Unit<'_>, stmt: &Stmt) -> bool {
+        let StmtKind::Stop(code) = &stmt.kind else { return false };
+        let argument = match code {
+            Some(text) if text.ty == Type::Character => format!("message={}", unit.expr(text)),
+            Some(number) => unit.expr(&number.clone().convert(Type::INTEGER)),
+            None => String::new(),
+        };
+        unit.code(format!("call ade_ask_stop({argument})"));
+        unit.goto(self.next);
+        true
+    }
+}

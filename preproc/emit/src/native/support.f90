@@ -1,0 +1,106 @@
+! What a program needs besides its own code: memory, checks, and a way to stop from a parallel block.
+module ade_support
+  use, intrinsic :: iso_c_binding, only: c_int, c_intptr_t, c_loc, c_ptr, c_size_t
+  use, intrinsic :: iso_fortran_env, only: error_unit, int8, int64
+  implicit none
+  private
+  public :: ade_fail, ade_zeros, ade_in_bounds, ade_ask_stop, ade_stop_if_asked
+
+  ! Whether a segment has met a STOP statement, and what the statement holds.
+  logical, public, volatile :: ade_stopping = .false.
+  integer, public :: ade_stop_code = 0
+  character(len=1024), public :: ade_stop_message = ''
+
+  interface
+    function madvise(address, bytes, advice) bind(c)
+      import :: c_int, c_ptr, c_size_t
+      type(c_ptr), value :: address
+      integer(c_size_t), value :: bytes
+      integer(c_int), value :: advice
+      integer(c_int) :: madvise
+    end function madvise
+  end interface
+
+contains
+
+  subroutine ade_fail(message)
+    character(len=*), intent(in) :: message
+    !$omp critical (ade_failure)
+    write (error_unit, '(2a)') 'error: ', message
+    stop 1
+    !$omp end critical (ade_failure)
+  end subroutine ade_fail
+
+  ! New memory for an array. It starts on a cache line, and at another place in a page than the last few.
+  function ade_zeros(bytes, name) result(address)
+    integer(int64), intent(in) :: bytes
+    character(len=*), intent(in) :: name
+    type(c_ptr) :: address
+    integer(int64), parameter :: page = 4096, stagger = 11*64
+    ! Linux's MADV_HUGEPAGE. No other meaning of the number can harm pages that are not yet in use.
+    integer(c_int), parameter :: huge_pages = 14
+    integer(int64), save :: count = 0
+    integer(int8), pointer, contiguous :: memory(:)
+    integer(int64) :: start, at
+    integer :: status
+    character(len=20) :: digits
+
+    allocate (memory(0:bytes + 2*page), stat=status)
+    if (status /= 0) then
+      write (digits, '(i0)') bytes
+      call ade_fail('cannot allocate ' // trim(digits) // ' bytes for ' // name)
+    end if
+    start = modulo(-int(transfer(c_loc(memory), 0_c_intptr_t), int64), page)
+    status = madvise(c_loc(memory(start)), int(bytes, c_size_t), huge_pages)
+    start = start + mod(count*stagger, page)
+    count = count + 1
+    ! A page comes to lie near the thread that first touches it.
+    !$omp parallel do schedule(static) if (bytes > 64*page)
+    do at = start, start + bytes - 1, page
+      memory(at:min(at + page, start + bytes) - 1) = 0
+    end do
+    address = c_loc(memory(start))
+  end function ade_zeros
+
+  function ade_in_bounds(subscript, lower, upper, what) result(same)
+    integer(int64), intent(in) :: subscript, lower, upper
+    character(len=*), intent(in) :: what
+    integer(int64) :: same
+    same = subscript
+    if (subscript < lower .or. subscript > upper) then
+      call ade_fail(what // ' is ' // decimal(subscript) // ', outside ' // decimal(lower) // ':' // decimal(upper))
+    end if
+  end function ade_in_bounds
+
+  recursive function decimal(number) result(text)
+    integer(int64), intent(in) :: number
+    character(len=:), allocatable :: text
+    text = achar(iachar('0') + abs(mod(number, 10_int64)))
+    if (number/10 /= 0) then
+      text = decimal(number/10) // text
+    else if (number < 0) then
+      text = '-' // text
+    end if
+  end function decimal
+
+  ! STOP in a parallel block. The program ends when the threads have left the block.
+  subroutine ade_ask_stop(code, message)
+    integer, intent(in), optional :: code
+    character(len=*), intent(in), optional :: message
+    !$omp critical (ade_stop_request)
+    if (.not. ade_stopping) then
+      if (present(code)) ade_stop_code = code
+      if (present(message)) ade_stop_message = message
+      ade_stopping = .true.
+    end if
+    !$omp end critical (ade_stop_request)
+  end subroutine ade_ask_stop
+
+  subroutine ade_stop_if_asked()
+    if (.not. ade_stopping) return
+    if (ade_stop_message /= '') stop trim(ade_stop_message)
+    if (ade_stop_code /= 0) stop ade_stop_code
+    stop
+  end subroutine ade_stop_if_asked
+
+end module ade_support

@@ -1,0 +1,80 @@
+//! Fortran with OpenMP. One padded copy of each segment array serves all directions.
+
+mod copy;
+mod pcast;
+
+use crate::fortran::{Form, Printer, Target, Unit, long};
+use crate::native::layout::{Layout, bounds_text};
+use crate::native::worker::type_of;
+use crate::native::{self, ArrayNames, ArraysModule, Memory, Options, Stored, Workshop, kernel};
+use adetran_ir::{Program, Stmt, StmtKind, VarId, View};
+
+const TITLE: &str = "An ADETRAN4 program, translated by adetran for threads. To compile it:
+  gfortran -O3 -march=native -fopenmp FILE.f90";
+
+/// Prints the kernel stage's program.
+pub fn threads(mut program: Program, options: Options<'_>) -> Vec<u8> {
+    native::prepare(&mut program, options);
+    let printer = Printer::new(&program, Form::Free);
+    let memory = SharedMemory { program: &program, names: ArrayNames::default() };
+    let mut target = Threads { shop: Workshop::new(&printer, options), memory };
+    let units = native::procedures(&printer, options, &mut target);
+    target.shop.finish(TITLE, &[], target.memory.module(), units)
+}
+
+struct Threads<'a> {
+    shop: Workshop<'a>,
+    memory: SharedMemory<'a>,
+}
+
+impl Target for Threads<'_> {
+    fn print(&mut self, unit: &mut Unit<'_>, stmt: &Stmt) -> bool {
+        let Threads { shop, memory } = self;
+        match &stmt.kind {
+            StmtKind::Kernel(block) => {
+                kernel::print(shop, memory, unit, block, stmt.span);
+                if kernel::may_stop(block) {
+                    unit.code("call ade_stop_if_asked()");
+                }
+            }
+            StmtKind::Pcast(block) => pcast::print(shop, memory, unit, block, stmt.span),
+            StmtKind::Pass(pass) => copy::print(shop, memory, unit, pass),
+            _ => return false,
+        }
+        true
+    }
+}
+
+struct SharedMemory<'a> {
+    program: &'a Program,
+    names: ArrayNames,
+}
+
+impl SharedMemory<'_> {
+    fn module(mut self) -> ArraysModule {
+        let mut module = ArraysModule::default();
+        for array in self.names.arrays() {
+            let (name, layout) =
+                (self.names.get(self.program, array), Layout::of(self.program, array));
+            let count = |count: u64| long(i64::try_from(count).unwrap_or(i64::MAX / 2));
+            let (elements, bytes) =
+                (layout.elements(), layout.elements().saturating_mul(layout.element_bytes));
+            let zeros = format!("ade_zeros({}, '{}')", count(bytes), self.program[array].name);
+            module.declarations.push(format!(
+                "{}, pointer, contiguous :: {name}(:)",
+                type_of(self.program, array)
+            ));
+            module
+                .statements
+                .push(format!("call c_f_pointer({zeros}, {name}, [{}])", count(elements)));
+        }
+        module
+    }
+}
+
+impl Memory for SharedMemory<'_> {
+    fn stored(&mut self, array: VarId, _: View) -> Stored {
+        let bounds = Layout::of(self.program, array).padded.iter().map(bounds_text).collect();
+        Stored { memory: self.names.get(self.program, array), bounds }
+    }
+}
