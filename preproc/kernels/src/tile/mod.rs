@@ -3,6 +3,7 @@
 mod arrange;
 mod cost;
 mod level;
+mod merge;
 mod nest;
 mod product;
 mod stage;
@@ -83,6 +84,9 @@ pub fn tile(
             .tile_all(&mut kernel.body, &bounds);
     let is_product = !groups.starts.is_empty();
 
+    if !is_product && tune("ADT_MERGE") != Some(0) {
+        merge::merge_loops(program, &mut kernel.body, &private, &bounds);
+    }
     let is_live =
         Expr::binary(Op::Less, Expr::variable(lane, program), Expr::variable(live, program));
     let (variation, mentions) = (vary(program, &kernel.body), arrange::mentions(&kernel.body));
