@@ -53,6 +53,12 @@ pub fn pe_array(machine: &Machine, pes: usize) -> Result<PeArray> {
     machine.array(pes).map_err(|error| Failure::Usage(format!("{}: {error}", machine.name)))
 }
 
+/// The powers of 4 below a number of PEs, and then that number.
+pub fn counts_up_to(most: usize) -> Vec<usize> {
+    let powers = std::iter::successors(Some(1), |pes| Some(4 * pes));
+    powers.take_while(|&pes| pes < most).chain([most]).collect()
+}
+
 impl MachineChoice {
     pub fn load(&self) -> Result<Machine> {
         Ok(read_machine(&self.machine)?.1)
@@ -118,12 +124,9 @@ impl Arguments {
         let mut clocks =
             vec![if wants_page || self.trace.is_some() { chosen.with_timeline() } else { chosen }];
         if wants_page {
-            let powers = std::iter::successors(Some(1), |pes| Some(4 * pes));
-            for pes in powers.take_while(|&pes| pes <= MAX_PES.min(4 * array.pes())) {
-                if pes != array.pes() {
-                    clocks
-                        .push(Simulation::new(Arc::clone(&model), pe_array(&model.machine, pes)?));
-                }
+            let counts = counts_up_to(MAX_PES.min(4 * array.pes()));
+            for pes in counts.into_iter().filter(|&pes| pes != array.pes()) {
+                clocks.push(Simulation::new(Arc::clone(&model), pe_array(&model.machine, pes)?));
             }
         }
         Ok(Timed { arguments: self, array, clocks: Ensemble(clocks) })

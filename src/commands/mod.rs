@@ -5,6 +5,7 @@ mod completions;
 mod examples;
 mod machines;
 mod run;
+mod scale;
 
 use crate::failure::Result;
 
@@ -28,6 +29,7 @@ macro_rules! commands {
 commands! {
     check: Check,
     run: Run,
+    scale: Scale,
     machines: Machines,
     examples: Examples,
     completions: Completions,

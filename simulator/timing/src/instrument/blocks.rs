@@ -1,12 +1,13 @@
 //! Instruments `pdo` and `pcast` blocks.
 
 use super::cost::{Cost, is_harmless, long, trips};
-use super::effects::{Changes, Reporters};
+use super::effects::{Changes, affect};
 use super::meter::{Counter, Meter};
 use super::price::{Pricer, VectorScope};
 use super::saved_counter;
 use crate::machine::Machine;
 use crate::site::{BlockCost, Tariff};
+use adetran_analysis::Summaries;
 use adetran_analysis::vector::{VectorLoop, vector_loop};
 use adetran_ir::{
     Access, Block, Expr, Interval, Kind, Op, Operand, Pcast, Program, Range, Ref, Span, Start,
@@ -36,10 +37,12 @@ pub fn settle_bounds(program: &mut Program, ranges: &mut [Range], span: Span) ->
 pub fn instrument_block(
     program: &mut Program,
     machine: &Machine,
+    summaries: &Summaries,
     block: &mut Block,
     span: Span,
 ) -> (BlockCost, Vec<Expr>) {
-    let (reduced_bytes, shared_bytes) = results(program, block);
+    let mut changes = summaries.effects(program, &block.body).writes;
+    let (reduced_bytes, shared_bytes) = results(program, block, &changes);
     let ticks = program.new_scalar("ticks", Type::LONG);
     let [startup, flops] = ["startup", "flops"].map(|name| saved_counter(program, name, &[]));
     let counters: [Counter; 3] = [
@@ -56,17 +59,16 @@ pub fn instrument_block(
     let mut meter = Meter {
         pricer: Pricer { program, machine, direction, scope, conflicts: Vec::new() },
         counters: &counters,
-        reporters: &Reporters::default(),
+        summaries,
         data: Some(data_variables(&block.body)),
     };
-    let mut changes = Changes::of(&block.body);
-    changes.named.extend(block.ranges.iter().map(|range| range.var));
+    changes.extend(block.ranges.iter().map(|range| range.var));
     let mut uneven = meter.measure(&mut block.body);
-    let even = uneven.extract(|count| (!changes.affect(count, program)).then(|| count.clone()));
+    let even = uneven.extract(|count| (!affect(&changes, count)).then(|| count.clone()));
     meter.pay(&uneven, &mut block.body);
     let conflicts = meter.pricer.conflicts;
 
-    let bumped = Changes::of(&block.body).named;
+    let bumped = data_variables(&block.body);
     let rest = saved_counter(program, "rest", &[]);
     let counts = bumped.contains(&ticks).then(|| keep_counts(program, block, ticks, rest, span));
     let sums = [startup, flops].into_iter().filter(|sum| bumped.contains(sum));
@@ -146,9 +148,9 @@ fn keep_counts(
 }
 
 /// The bytes that the PEs combine after the block, and the bytes that they hand to one another.
-fn results(program: &Program, block: &Block) -> (u64, Expr) {
+fn results(program: &Program, block: &Block, changes: &Changes) -> (u64, Expr) {
     let segments = block.ranges.iter().map(trips).fold(long(1), |all, trips| all * trips);
-    let changes = Changes::of(&block.body);
+
     let (mut reduced, mut shared) = (0, long(0));
     for (var, kind) in &block.assigned {
         let variable = &program[*var];
@@ -160,7 +162,7 @@ fn results(program: &Program, block: &Block) -> (u64, Expr) {
                 // A segment is taken to fill each dimension whose subscript it changes.
                 let elements = |place: &Ref| -> u64 {
                     let dims = place.subscripts.iter().zip(&variable.dims);
-                    let filled = dims.filter(|(at, _)| changes.affect(at, program));
+                    let filled = dims.filter(|(at, _)| affect(changes, at));
                     filled.filter_map(|(_, dim)| Some(dim.constant()?.len())).product()
                 };
                 let written =
@@ -192,6 +194,7 @@ fn references(body: &[Stmt], test: impl Fn(&Ref, Access) -> bool) -> Vec<&Ref> {
 pub fn instrument_pcast(
     program: &Program,
     machine: &Machine,
+    summaries: &Summaries,
     pcast: &Pcast,
 ) -> (Tariff, Vec<Expr>) {
     let mut bytes = long(0);
@@ -205,7 +208,7 @@ pub fn instrument_pcast(
     let mut meter = Meter {
         pricer: Pricer { program, machine, direction: None, scope: None, conflicts: Vec::new() },
         counters: &[],
-        reporters: &Reporters::default(),
+        summaries,
         data: None,
     };
     // The innermost loop is measured with a step of 1, so that its cost is always a formula.

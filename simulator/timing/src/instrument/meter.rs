@@ -4,11 +4,13 @@
 //! by a statement that bumps a counter.
 
 use super::cost::{Cost, Weight, is_harmless, substitute, trips};
-use super::effects::{Changes, Reporters, calls, jumps_out};
+use super::effects::{Changes, affect, jumps_out, makes_calls};
 use super::price::{Pricer, Tally, VectorScope};
+use adetran_analysis::Summaries;
 use adetran_analysis::vector::is_vector_loop;
 use adetran_ir::{
-    Access, Expr, Operand, Program, Range, Ref, Span, Stmt, StmtKind, Storage, VarId, each_operand,
+    Access, Expr, Operand, Program, Range, Ref, Span, Stmt, StmtKind, Storage, VarId, any_stmt,
+    each_operand,
 };
 use std::collections::{HashMap, HashSet};
 use std::slice::from_ref;
@@ -19,7 +21,7 @@ pub type Counter = (VarId, fn(Weight) -> i64);
 pub struct Meter<'a> {
     pub pricer: Pricer<'a>,
     pub counters: &'a [Counter],
-    pub reporters: &'a Reporters,
+    pub summaries: &'a Summaries,
     /// In a block, the variables that it assigns other than as DO indices. A condition free of them becomes part of
     /// a formula. In serial code none does.
     pub data: Option<HashSet<VarId>>,
@@ -37,26 +39,25 @@ struct Stretch {
 
 impl Stretch {
     /// A value after the statements so far, in terms of the values before them.
-    fn restate(&self, value: &Expr, program: &Program) -> Option<Expr> {
-        let lost = |var| !self.known.contains_key(&var) && self.changes.include(var, program);
+    fn restate(&self, value: &Expr) -> Option<Expr> {
+        let lost = |var| !self.known.contains_key(&var) && self.changes.contains(&var);
         let restated = substitute(value, |var| self.known.get(&var).cloned());
         (!value.mentions(lost) && is_harmless(&restated)).then_some(restated)
     }
 
-    fn follow(&mut self, stmt: &Stmt, program: &Program) {
+    fn follow(&mut self, stmt: &Stmt, changes: Changes, program: &Program) {
         let learnt = match &stmt.kind {
             StmtKind::Assign(target, value)
                 if value.ty.is_integer()
                     && !program[target.var].is_array()
                     && program[target.var].storage == Storage::Local =>
             {
-                self.restate(value, program).map(|value| (target.var, value))
+                self.restate(value).map(|value| (target.var, value))
             }
             _ => None,
         };
-        let changes = Changes::of(from_ref(stmt));
-        changes.named.iter().for_each(|var| drop(self.known.remove(var)));
-        self.changes.add(changes);
+        changes.iter().for_each(|var| drop(self.known.remove(var)));
+        self.changes.extend(changes);
         self.known.extend(learnt);
     }
 }
@@ -96,17 +97,18 @@ impl Meter<'_> {
         self.counters.iter().filter_map(bump).collect()
     }
 
-    /// Whether what follows the statement must not be paid before it.
-    fn interrupts(&self, stmt: &Stmt) -> bool {
-        jumps_out(stmt) || self.reporters.reached_from(from_ref(stmt))
-    }
-
     fn stretch(&mut self, rest: &mut impl Iterator<Item = Stmt>) -> (Vec<Stmt>, Cost) {
         let program = self.pricer.program;
         let (mut stmts, mut stretch, mut tally) =
             (Vec::new(), Stretch::default(), Tally::default());
         for mut stmt in rest {
-            let ends = matches!(stmt.kind, StmtKind::Label(_)) || self.interrupts(&stmt);
+            let effects = self.summaries.effects(program, from_ref(&stmt));
+            // Nothing is paid ahead of a point where the time may be told.
+            let tells_time = self.data.is_none() && (effects.clock || effects.stops)
+                || any_stmt(from_ref(&stmt), &mut |inner| {
+                    matches!(inner.kind, StmtKind::Event(..))
+                });
+            let ends = tells_time || jumps_out(&stmt) || matches!(stmt.kind, StmtKind::Label(_));
             // I/O is not timed, and blocks are timed by their events.
             if !matches!(
                 stmt.kind,
@@ -116,11 +118,11 @@ impl Meter<'_> {
             }
             if let Some(mut cost) = self.inner_cost(&mut stmt, ends) {
                 cost.add_fixed(self.pricer.price(std::mem::take(&mut tally)), 1);
-                let early = cost.extract(|count| stretch.restate(count, program));
+                let early = cost.extract(|count| stretch.restate(count));
                 stretch.cost.add(early);
                 insert_ahead(&mut stmts, self.bumps(&cost, stmt.span));
             }
-            stretch.follow(&stmt, program);
+            stretch.follow(&stmt, effects.writes, program);
             stmts.push(stmt);
             if ends {
                 break;
@@ -196,8 +198,8 @@ impl Meter<'_> {
         held: Vec<Ref>,
     ) -> Cost {
         let program = self.pricer.program;
-        let mut changes = Changes::of(body);
-        changes.named.insert(range.var);
+        let mut changes = self.summaries.effects(program, body).writes;
+        changes.insert(range.var);
         let foreseeable = !interrupts && has_foreseeable_trips(range);
         let strip = self.vector_length(range, body);
         let (mut each_trip, mut total) = if strip.is_some() {
@@ -211,7 +213,7 @@ impl Meter<'_> {
         if foreseeable {
             let trips = trips(range);
             let steady =
-                each_trip.extract(|count| (!changes.affect(count, program)).then(|| count.clone()));
+                each_trip.extract(|count| (!affect(&changes, count)).then(|| count.clone()));
             if let Some(length) = strip {
                 let strips = (trips.clone() + (length - 1)) / length;
                 let starts = steady.weighed(|w| Weight { ticks: w.startup, ..Weight::default() });
@@ -236,8 +238,7 @@ impl Meter<'_> {
     /// The cost of each trip of a loop that is not a vector loop, and the cost of filling and emptying the vector
     /// registers that it holds throughout.
     fn serial_trip(&mut self, body: &mut Vec<Stmt>, changes: &Changes) -> (Cost, Cost) {
-        let program = self.pricer.program;
-        let steady = |bound: &Expr| is_harmless(bound) && !changes.affect(bound, program);
+        let steady = |bound: &Expr| is_harmless(bound) && !affect(changes, bound);
         if let [Stmt { kind: StmtKind::Do(inner, inner_body), .. }] = &mut body[..]
             && self.vector_length(inner, inner_body).is_some()
             && steady(&trips(inner))
@@ -263,7 +264,7 @@ impl Meter<'_> {
 /// Whether the trip count can be worked out just before the loop, with no effect on the program.
 fn has_foreseeable_trips(range: &Range) -> bool {
     let header = StmtKind::Do(range.clone(), Vec::new()).at(Span::default());
-    range.step.as_integer().is_some() && calls(&[header]).is_empty()
+    range.step.as_integer().is_some() && !makes_calls(&header)
 }
 
 /// The references in a vector loop that name the same elements on every trip of the loop around it.
@@ -274,7 +275,7 @@ fn held_references(index: VarId, body: &[Stmt], outer: &Changes) -> (Vec<Ref>, T
             places.push((place, access));
         }
     });
-    let moves = |at: &Expr| at.mentions(|var| var != index && outer.named.contains(&var));
+    let moves = |at: &Expr| at.mentions(|var| var != index && outer.contains(&var));
     let (mut held, mut accesses) = (Vec::new(), Tally::default());
     for &(place, access) in &places {
         let clashes = |&(other, how): &(&Ref, Access)| {

@@ -11,31 +11,31 @@ pub(crate) mod price;
 use crate::machine::Machine;
 use crate::memory::Residents;
 use crate::site::{Model, PassCost, Site, SiteKind};
+use adetran_analysis::Summaries;
 use adetran_ir::{
     Expr, Interval, Operand, Pass, Program, Span, Stmt, StmtKind, Storage, Type, VarId, Variable,
 };
 use blocks::{instrument_block, instrument_pcast, settle_bounds};
 use cost::reads_clock;
-use effects::Reporters;
 use meter::{Meter, insert_ahead};
 use price::Pricer;
 
 /// Instruments a plan. The model says what its events mean.
 pub fn instrument(program: &mut Program, machine: Machine) -> Model {
-    let residents = Residents::of(program);
+    let (residents, summaries) = (Residents::of(program), &Summaries::new(program));
     let serial = saved_counter(program, "serial", &[]);
     let mut model = Model { machine, sites: Vec::new(), serial, residents };
     let main = program.main();
     for id in program.procedures.keys() {
         let (mut body, is_main) = (std::mem::take(&mut program[id].body), Some(id) == main);
-        let mut events = Events { program, model: &mut model, is_main };
+        let mut events = Events { program, summaries, model: &mut model, is_main };
         events.add_to(&mut body);
         if is_main {
             body.push(events.event(SiteKind::Serial, Span::default(), Vec::new()));
         }
         program[id].body = body;
     }
-    let reporters = Reporters::find(program);
+
     program.rewrite_bodies(|program, body| {
         let machine = &model.machine;
         let mut meter = Meter {
@@ -47,7 +47,7 @@ pub fn instrument(program: &mut Program, machine: Machine) -> Model {
                 conflicts: Vec::new(),
             },
             counters: &[(serial, |weight| weight.ticks)],
-            reporters: &reporters,
+            summaries,
             data: None,
         };
         if !body.is_empty() {
@@ -66,6 +66,7 @@ pub(crate) fn saved_counter(program: &mut Program, name: &str, shape: &[Interval
 
 struct Events<'a> {
     program: &'a mut Program,
+    summaries: &'a Summaries,
     model: &'a mut Model,
     is_main: bool,
 }
@@ -88,14 +89,19 @@ impl Events<'_> {
             let site = match &mut stmt.kind {
                 StmtKind::Pdo(block) => {
                     insert_ahead(stmts, settle_bounds(self.program, &mut block.ranges, span));
-                    let (cost, values) =
-                        instrument_block(self.program, &self.model.machine, block, span);
+                    let (cost, values) = instrument_block(
+                        self.program,
+                        &self.model.machine,
+                        self.summaries,
+                        block,
+                        span,
+                    );
                     Some((SiteKind::Block(cost), values))
                 }
                 StmtKind::Pcast(pcast) => {
                     insert_ahead(stmts, settle_bounds(self.program, &mut pcast.ranges, span));
                     let (tariff, values) =
-                        instrument_pcast(self.program, &self.model.machine, pcast);
+                        instrument_pcast(self.program, &self.model.machine, self.summaries, pcast);
                     Some((SiteKind::Pcast(tariff), values))
                 }
                 StmtKind::Pass(pass) => Some((SiteKind::Pass(self.pass_cost(pass)), Vec::new())),

@@ -2,10 +2,9 @@
 
 use crate::groups::Groups;
 use crate::instrument::cost::reads_clock;
-use crate::instrument::effects::calls;
+use adetran_analysis::{Summaries, each_call};
 use adetran_ir::{
-    Access, Argument, Callee, Expr, ExprKind, Operand, Program, Stmt, StmtKind, Storage, VarId,
-    each_access,
+    Access, Argument, Callee, Expr, ExprKind, Operand, Program, Stmt, StmtKind, VarId, each_access,
 };
 use std::collections::{HashMap, HashSet};
 
@@ -33,22 +32,18 @@ impl<'a> Flow<'a> {
     pub fn new(program: &'a Program) -> Option<Self> {
         let number = |var: VarId| var.as_u32() as usize;
         let mut groups = Groups::new(program.variables.len());
-        let place = |(var, variable): (VarId, &adetran_ir::Variable)| match variable.storage {
-            Storage::Overlaid { area, offset } => {
-                Some((area, offset, offset + variable.bytes()?, var))
-            }
-            _ => None,
-        };
-        let mut overlaid: Vec<_> = program.variables.iter().filter_map(place).collect();
-        overlaid.sort();
-        overlaid.into_iter().reduce(|open, next| {
-            if open.0 != next.0 || open.2 <= next.1 {
-                return next;
-            }
-            groups.join(number(open.3), number(next.3));
-            if next.2 > open.2 { next } else { open }
-        });
-        for call in program.procedures.values().flat_map(|procedure| calls(&procedure.body)) {
+        let summaries = Summaries::new(program);
+        for var in program.variables.keys() {
+            summaries
+                .overlays(var)
+                .iter()
+                .for_each(|&other| groups.join(number(var), number(other)));
+        }
+        let mut calls = Vec::new();
+        for procedure in program.procedures.values() {
+            each_call(&procedure.body, &mut |call| calls.push(call));
+        }
+        for call in calls {
             let Callee::Defined(callee) = call.callee else { return None };
             for (argument, &dummy) in call.arguments.iter().zip(&program[callee].parameters) {
                 if let Argument::Place(place) | Argument::Section { start: place, .. } = argument {

@@ -2,13 +2,14 @@
 
 mod flow;
 
-use crate::instrument::cost::{long, reads_clock, substitute, trips};
-use crate::instrument::effects::{Changes, calls, jumps_out};
+use crate::instrument::cost::{long, substitute, trips};
+use crate::instrument::effects::{jumps_out, makes_calls};
 use crate::instrument::saved_counter;
 use crate::site::{Model, SiteKind};
+use adetran_analysis::Summaries;
 use adetran_ir::{
-    Expr, Io, Operand, Program, Ref, Stmt, StmtKind, Unit, VarId, Verb, any_stmt, each_operand,
-    each_stmt_mut, rewrite_stmts,
+    Expr, Io, Program, Ref, Stmt, StmtKind, Unit, VarId, Verb, any_stmt, each_stmt_mut,
+    rewrite_stmts,
 };
 use flow::{CLOCK, Flow, indices_within};
 use std::collections::HashSet;
@@ -38,13 +39,7 @@ pub fn slice(program: &Program, model: &Model) -> Option<Program> {
 }
 
 pub fn reads_the_clock(program: &Program) -> bool {
-    let mut found = false;
-    for procedure in program.procedures.values() {
-        each_operand(&procedure.body, &mut |operand| {
-            found |= matches!(operand, Operand::Value(value) if reads_clock(value))
-        });
-    }
-    found
+    program.main().is_some_and(|main| Summaries::new(program).of(main).clock)
 }
 
 fn is_on_file(io: &Io) -> bool {
@@ -124,7 +119,7 @@ impl Cutter<'_> {
         let all = |stmts: &[Stmt]| {
             stmts.iter().try_fold(0, |sum: i64, stmt| sum.checked_add(self.bound(stmt)?))
         };
-        if !calls(std::slice::from_ref(stmt)).is_empty() {
+        if makes_calls(stmt) {
             return None;
         }
         match &stmt.kind {
@@ -163,7 +158,7 @@ fn without_dead_code(program: &Program) -> Option<Program> {
         });
         each_stmt_mut(&mut procedure.body, &mut |stmt| match &mut stmt.kind {
             StmtKind::Pdo(block) => {
-                let assigned = Changes::of(&block.body).named;
+                let assigned = Summaries::default().effects(program, &block.body).writes;
                 block.assigned.retain(|(var, _)| assigned.contains(var));
                 block.direction = None;
             }
