@@ -7,9 +7,11 @@ mod native;
 pub mod outline;
 mod sequential;
 mod threads;
+mod vpp;
 
 pub use codes::CODES;
 pub use mpi::mpi;
 pub use native::Options;
 pub use sequential::sequential;
 pub use threads::threads;
+pub use vpp::vpp;

@@ -1,0 +1,28 @@
+//! A plan as VPP Fortran: fixed-form text whose `!XOCL` directives share out data and loops.
+//!
+//! Blocks and transfers are first lowered to plain statements and directives. Read without the directives, the
+//! result is the same program for one PE.
+
+mod block;
+mod combine;
+mod directive;
+mod lowering;
+mod pcast;
+mod print;
+mod regions;
+mod transfer;
+mod vectorize;
+mod views;
+
+use adetran_ir::Program;
+use lowering::Lowering;
+
+/// Prints a plan for a machine with `pes` PEs.
+pub fn vpp(mut plan: Program, pes: u32) -> Vec<u8> {
+    plan.rewrite_bodies(|program, body| regions::enclose_transfers(program, body));
+    let mut lowering = Lowering::new(plan, pes);
+    lowering.lower_procedures();
+    let Lowering { mut program, layout, .. } = lowering;
+    let regions = regions::outline_machines(&mut program);
+    print::print(&program, &layout, &regions)
+}
