@@ -38,7 +38,9 @@ pub fn header(input: Input) -> Parsed<Kind> {
             Header { name, kind: None, is_function: false, result: None, parameters: Vec::new() };
         return Ok((rest, Kind::Header(header)));
     }
-    let (rest, mut result) = opt(type_spec).parse(input)?;
+    // `recursive` is often there only to keep locals off static storage; a later stage refuses real recursion.
+    let prefix = || opt(token("recursive"));
+    let (rest, mut result) = delimited(prefix(), opt(type_spec), prefix()).parse(input)?;
     let opening = UNITS
         .iter()
         .find_map(|&(word, kind)| Some((rest.after(word)?, kind, word.ends_with("function"))));

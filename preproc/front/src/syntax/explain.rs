@@ -6,7 +6,7 @@ use crate::{Form, codes};
 use adetran_ir::{Diagnostic, Sources, Span};
 
 /// Statements of later Fortran, and of vendors' dialects, by their first letters.
-const FOREIGN: [(&str, &str); 27] = [
+const FOREIGN: [(&str, &str); 26] = [
     ("module", "Fortran 90 modules"),
     ("use", "Fortran 90 modules"),
     ("contains", "internal procedures (`contains`)"),
@@ -26,7 +26,6 @@ const FOREIGN: [(&str, &str); 27] = [
     ("doconcurrent", "DO CONCURRENT loops"),
     ("associate(", "ASSOCIATE constructs"),
     ("namelist", "NAMELIST groups"),
-    ("recursive", "recursive procedures"),
     ("pure", "PURE procedures"),
     ("elemental", "ELEMENTAL procedures"),
     ("optional", "optional arguments"),
