@@ -6,6 +6,7 @@ mod output;
 mod render;
 mod source;
 mod timed;
+mod translate;
 
 use clap::Parser;
 use std::process::ExitCode;

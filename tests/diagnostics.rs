@@ -4,6 +4,7 @@ use adetran_ir::Code;
 
 const STAGES: &[(&str, &[Code])] = &[
     ("Source text, Fortran and the layers", adetran_front::CODES),
+    ("Printing for MPI", adetran_emit::CODES),
     ("At run time, in the simulator", adetran_engine::CODES),
 ];
 

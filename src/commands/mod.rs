@@ -1,7 +1,9 @@
 //! One module for each command.
 
+mod build;
 mod check;
 mod completions;
+mod emit;
 mod examples;
 mod machines;
 mod run;
@@ -29,6 +31,8 @@ macro_rules! commands {
 commands! {
     check: Check,
     run: Run,
+    emit: Emit,
+    build: Build,
     scale: Scale,
     machines: Machines,
     examples: Examples,
