@@ -88,10 +88,7 @@ fn optimize(program: &mut Program, options: &Options, notes: &mut Vec<Note>) {
     let summaries = Summaries::new(program);
     each_kernel(program, simplify);
     program.rewrite_bodies(|program, body| fuse::fuse(program, body, notes));
-    program.rewrite_bodies(|program, body| {
-        rotate::rotate(program, body, notes);
-        fuse::fuse(program, body, &mut Vec::new());
-    });
+    rotate::rotate(program, notes);
     contract::contract(program, &summaries, notes);
     program.rewrite_bodies(|program, body| {
         rewrite_stmts(body, &mut |stmt, list| {

@@ -3,9 +3,44 @@
 use crate::Note;
 use crate::build::{duplicate, set, when};
 use crate::fuse::Fusion;
-use adetran_ir::{Expr, Op, Program, Range, Span, Stmt, StmtKind, rewrite_stmts};
+use adetran_ir::{Expr, Op, Program, Range, Span, Stmt, StmtKind, each_stmt_mut, rewrite_stmts};
+use std::collections::BTreeMap;
 
-pub fn rotate(program: &mut Program, body: &mut Vec<Stmt>, notes: &mut Vec<Note>) {
+pub fn rotate(program: &mut Program, notes: &mut Vec<Note>) {
+    let ids = program
+        .procedures
+        .values()
+        .flat_map(|procedure| crate::fuse::transfers(&procedure.body).into_keys());
+    let mut last_id = ids.max().unwrap_or(0);
+    program.rewrite_bodies(|program, body| {
+        rotate_loops(program, body, notes);
+        renumber_copies(body, &mut last_id);
+        crate::fuse::fuse(program, body, &mut Vec::new());
+    });
+}
+
+/// Gives each copy of a PASS a number of its own, and a SYNC wherever the original has one.
+fn renumber_copies(body: &mut Vec<Stmt>, last_id: &mut u32) {
+    let mut copies: BTreeMap<u32, Vec<u32>> = BTreeMap::new();
+    each_stmt_mut(body, &mut |stmt| {
+        if let StmtKind::Pass(pass) = &mut stmt.kind {
+            let ids = copies.entry(pass.id).or_default();
+            if !ids.is_empty() {
+                *last_id += 1;
+                pass.id = *last_id;
+            }
+            ids.push(pass.id);
+        }
+    });
+    rewrite_stmts(body, &mut |stmt, list| match &stmt.kind {
+        StmtKind::Sync(id) if copies.contains_key(id) => {
+            list.extend(copies[id].iter().map(|id| StmtKind::Sync(*id).at(stmt.span)))
+        }
+        _ => list.push(stmt),
+    });
+}
+
+fn rotate_loops(program: &mut Program, body: &mut Vec<Stmt>, notes: &mut Vec<Note>) {
     let transfers = crate::fuse::transfers(body);
     rewrite_stmts(body, &mut |stmt, list| {
         let is_kernel = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Kernel(_));
