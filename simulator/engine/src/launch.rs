@@ -188,23 +188,40 @@ impl Launch<'_> {
     fn fail(&self, state: &mut WorkerState, status: Status, item: u64, trips: [u64; 2]) {
         self.first_failed.fetch_min(item, Relaxed);
         let (program, kernel) = (self.machine.inputs.program, self.prepared.kernel);
-        let indices = [self.ranges[0].index(trips[1]), self.ranges[1].index(trips[0])];
         let array = self.machine.array;
-        let pe = kernel.direction.as_ref().map_or(array.dealt_to(trips[1]), |direction| {
-            let mut subscripts = [0; 3];
-            direction
-                .range_axes
-                .iter()
-                .zip(indices)
-                .for_each(|(axis, index)| subscripts[*axis] = index);
-            array.distribution(&direction.region, direction.axis).owner(&subscripts)
+        let name = |range: &adetran_ir::Range| program[range.var].name.clone();
+        let segment = Some(match &kernel.direction {
+            Some(direction) => {
+                let indices = [self.ranges[0].index(trips[1]), self.ranges[1].index(trips[0])];
+                let mut subscripts = [0; 3];
+                direction
+                    .range_axes
+                    .iter()
+                    .zip(indices)
+                    .for_each(|(axis, index)| subscripts[*axis] = index);
+                let pe = array.distribution(&direction.region, direction.axis).owner(&subscripts);
+                Segment { pe, indices: kernel.ranges.iter().map(name).zip(indices).collect() }
+            }
+            None => {
+                let ranges = state.worker.iteration.iter().take(kernel.written.len());
+                let indices =
+                    kernel.written.iter().map(name).zip(ranges.clone().map(|range| range[0]));
+                Segment {
+                    pe: array.dealt_to(ranges.rev().fold(0, iterations_before)),
+                    indices: indices.collect(),
+                }
+            }
         });
-        let names = kernel.ranges.iter().map(|range| program[range.var].name.clone());
-        let segment = Some(Segment { pe, indices: names.zip(indices).collect() });
         let outcome = self.machine.code.outcome(status, program, &state.worker);
         state.failure = Some(Failure {
             trips,
             outcome: outcome.map_err(|error| RunError { segment, ..error }),
         });
     }
+}
+
+/// The iterations of a nest before the current one, given those of the loops outside this range.
+fn iterations_before(outside: u64, &[index, first, last, step]: &[i64; 4]) -> u64 {
+    let steps = |to: i64| to.abs_diff(first) / step.unsigned_abs().max(1);
+    outside.wrapping_mul(steps(last).wrapping_add(1)).wrapping_add(steps(index))
 }

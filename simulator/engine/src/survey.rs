@@ -1,9 +1,10 @@
 //! Finds what of a program can run, and which storage that needs.
 
 use crate::RunError;
+use adetran_analysis::each_call;
 use adetran_ir::{
-    Argument, Call, Callee, Expr, ExprKind, Kernel, Operand, ProcId, Program, Span, Stmt, StmtKind,
-    VarId, View, each_access, each_operand, each_stmt,
+    Argument, Callee, Kernel, Operand, ProcId, Program, Span, Stmt, StmtKind, VarId, View,
+    each_access, each_stmt,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -31,7 +32,7 @@ impl KernelSite<'_> {
     pub fn owned(&self) -> BTreeSet<VarId> {
         let kernel = self.kernel;
         let mut owned: BTreeSet<_> = kernel.private.iter().copied().collect();
-        owned.extend(kernel.ranges.iter().map(|range| range.var));
+        owned.extend(kernel.ranges.iter().chain(&kernel.written).map(|range| range.var));
         owned.extend(kernel.reductions.iter().map(|(var, _)| *var));
         if let Some(tile) = &kernel.tile {
             owned.insert(tile.live);
@@ -102,6 +103,13 @@ impl<'a> Survey<'a> {
                     let stages = kernel.tile.iter().flat_map(|tile| &tile.stages);
                     variables.extend(stages.map(|stage| stage.array));
                     variables.extend(kernel.reductions.iter().map(|(var, _)| *var));
+                    for range in &kernel.written {
+                        range.operands(&mut |bound| {
+                            bound.walk(&mut |operand| {
+                                variables.extend(operand.access().map(|(var, _)| var))
+                            })
+                        });
+                    }
                     let vote = if kernel.tile.is_some() { weight } else { -weight };
                     if let Some(direction) = &kernel.direction {
                         for &var in variables.iter().filter(|var| program[**var].is_segment_array())
@@ -157,17 +165,4 @@ fn used_variables(program: &Program, id: ProcId) -> BTreeSet<VarId> {
         }
     }
     used
-}
-
-fn each_call<'a>(stmts: &'a [Stmt], visit: &mut dyn FnMut(&'a Call)) {
-    each_stmt(stmts, &mut |stmt| {
-        if let StmtKind::Call(call) = &stmt.kind {
-            visit(call);
-        }
-    });
-    each_operand(stmts, &mut |operand| {
-        if let Operand::Value(Expr { kind: ExprKind::Call(call), .. }) = *operand {
-            visit(call);
-        }
-    });
 }

@@ -5,7 +5,7 @@
 
 use super::linear::Linear;
 use super::translator::Translator;
-use crate::runtime::Worker;
+use crate::runtime::{MAX_RANGES_NAMED, Worker};
 use crate::{Ending, RunError, codes};
 use adetran_ir::{Interval, Program, Span, VarId};
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -199,12 +199,39 @@ impl Translator<'_, '_> {
         let offsets = (offset_of!(Worker, fault)..).step_by(8);
         let point = self.kernel.is_some().then_some((&point, offset_of!(Worker, point)));
         for (sum, offset) in values.iter().zip(offsets).chain(point) {
-            let (value, worker) = (self.long(sum), self.worker);
-            self.ins().store(MemFlagsData::trusted(), value, worker, offset as i32);
+            self.tell_worker(sum, offset);
         }
         let status = (self.number as i64) << 32 | self.sites.len() as i64;
-        let status = self.ins().iconst(I64, status);
+        let (status, failure) = (self.ins().iconst(I64, status), self.failure);
+        self.ins().jump(failure, &[status.into()]);
+    }
+
+    /// In a block without a direction, the point is a chunk of iterations; this notes the iteration itself.
+    pub fn failure_exit(&mut self) {
+        let status = self.builder.append_block_param(self.failure, I64);
+        self.builder.set_cold_block(self.failure);
+        self.enter(self.failure);
+        self.facts = Default::default();
+        let ranges = self.kernel.as_ref().map_or(&[][..], |kernel| &kernel.site.kernel.written);
+        for (number, range) in ranges.iter().enumerate().take(MAX_RANGES_NAMED) {
+            let index = Linear::from(self.read(range.var).real());
+            let words = [
+                index,
+                self.integer(&range.first),
+                self.integer(&range.last),
+                self.integer(&range.step),
+            ];
+            let start = offset_of!(Worker, iteration) + number * size_of::<[i64; 4]>();
+            for (sum, offset) in words.iter().zip((start..).step_by(8)) {
+                self.tell_worker(sum, offset);
+            }
+        }
         self.ins().return_(&[status]);
+    }
+
+    fn tell_worker(&mut self, sum: &Linear, offset: usize) {
+        let (value, worker) = (self.long(sum), self.worker);
+        self.ins().store(MemFlagsData::trusted(), value, worker, offset as i32);
     }
 
     /// Returns a status that is not zero to the caller.

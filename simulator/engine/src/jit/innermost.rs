@@ -1,13 +1,13 @@
 //! What can be settled before an innermost DO loop: which checks, which scalars, and whether it may run on vectors.
 
-use super::loops::vector_width;
+use super::lanes::vector_width;
 use super::translator::Translator;
 use adetran_analysis::vector::{coefficient, is_vector_loop};
 use adetran_ir::{
-    Access, Expr, ExprKind, Op, Operand, Program, Range, Ref, Stmt, StmtKind, Storage, Type, VarId,
-    any_stmt, each_operand, each_stmt,
+    Access, Expr, ExprKind, Lanes, Op, Operand, Program, Range, Ref, Stmt, StmtKind, Storage, Type,
+    VarId, any_stmt, each_operand, each_stmt,
 };
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// With steps and factors up to this, a subscript cannot overflow between the ends of a loop.
 const MAX_FACTOR: u64 = 1 << 16;
@@ -19,10 +19,9 @@ pub struct Innermost<'a> {
     pub step: i64,
     /// Scalars that the loop only reads.
     pub invariants: BTreeSet<VarId>,
-    /// The lane loops within it, each with its largest count.
-    pub lanes: Vec<(VarId, i64)>,
     /// Elements whose subscripts move steadily, so that if they are good at both ends they are good throughout.
-    pub references: Vec<&'a Ref>,
+    /// Each comes with the lane loop around it, if any.
+    pub references: Vec<(&'a Ref, Option<&'a Lanes>)>,
     /// The same for checks of inlined dummy arrays.
     pub bounds: Vec<&'a Expr>,
     pub vector_width: Option<u8>,
@@ -44,7 +43,7 @@ impl<'a> Innermost<'a> {
         range: &'a Range,
         stmts: &'a [Stmt],
     ) -> Option<Self> {
-        use StmtKind::{Assign, Goto, If, Label, Lanes, Return, Stop, Tuning};
+        use StmtKind::{Assign, Goto, If, Label, Return, Stop, Tuning};
         let step = range
             .step
             .as_integer()
@@ -52,7 +51,14 @@ impl<'a> Innermost<'a> {
         let simple = |stmt: &Stmt| {
             matches!(
                 stmt.kind,
-                Assign(..) | If(..) | Label(_) | Goto(_) | Return | Stop(_) | Tuning(_) | Lanes(_)
+                Assign(..)
+                    | If(..)
+                    | Label(_)
+                    | Goto(_)
+                    | Return
+                    | Stop(_)
+                    | Tuning(_)
+                    | StmtKind::Lanes(_)
             )
         };
         if any_stmt(stmts, &mut |stmt| !simple(stmt)) {
@@ -65,14 +71,6 @@ impl<'a> Innermost<'a> {
             return None;
         }
         let mut found = Innermost { step, ..Innermost::default() };
-        let tile = translator.kernel.as_ref().and_then(|kernel| kernel.site.kernel.tile.as_ref());
-        each_stmt(stmts, &mut |stmt| {
-            if let (Lanes(lanes), Some(tile)) = (&stmt.kind, tile)
-                && lanes.count.as_integer().is_none_or(|count| count <= tile.lanes.into())
-            {
-                found.lanes.push((lanes.lane, tile.lanes.into()));
-            }
-        });
         // An argument of another entry has no storage here.
         let absent = |var: VarId| {
             program[var].storage == Storage::Argument && !translator.dummies.contains_key(&var)
@@ -80,24 +78,19 @@ impl<'a> Innermost<'a> {
         if body.places.iter().any(|(place, _)| absent(place.var)) {
             return None;
         }
-        let mut seen = HashSet::new();
-        for &(place, _) in
-            body.places.iter().filter(|(place, _)| program[place.var].ty != Type::Character)
-        {
-            let is_lane =
-                |at: &Expr| found.lanes.iter().any(|(lane, _)| at.as_variable() == Some(*lane));
-            if place.subscripts.is_empty() {
-                let fixed = place.var != range.var && !body.changed.contains(&place.var);
-                found.invariants.extend(fixed.then_some(place.var));
-            } else if place.subscripts.iter().all(|at| is_lane(at) || body.is_steady(at))
-                && seen.insert(place)
-            {
-                found.references.push(place);
-            }
+        for &(place, _) in &body.places {
+            let is_scalar = place.subscripts.is_empty() && program[place.var].ty != Type::Character;
+            let is_fixed = place.var != range.var && !body.changed.contains(&place.var);
+            found.invariants.extend((is_scalar && is_fixed).then_some(place.var));
         }
+        found.find_references(program, &body, stmts);
         let is_bounds = |value: &&Expr| matches!(value.kind, ExprKind::Apply(Op::InBounds(_), _));
         found.bounds.extend(
-            body.values.iter().copied().filter(is_bounds).filter(|value| body.is_steady(value)),
+            body.values
+                .iter()
+                .copied()
+                .filter(is_bounds)
+                .filter(|value| body.is_steady(value, body.index)),
         );
         let straight = stmts.iter().all(|stmt| matches!(stmt.kind, Assign(..) | Tuning(_)));
         if straight && found.suits_vectors(translator, &body) && is_vector_loop(range, stmts) {
@@ -106,6 +99,35 @@ impl<'a> Innermost<'a> {
                 vector_width(stmts, program).filter(|_| found.may_overlap.len() <= MAX_PAIRS);
         }
         Some(found)
+    }
+
+    fn find_references(&mut self, program: &Program, body: &Body<'a>, stmts: &'a [Stmt]) {
+        let mut within_lanes = HashMap::new();
+        each_stmt(stmts, &mut |stmt| {
+            let StmtKind::Lanes(lanes) = &stmt.kind else { return };
+            each_operand(&lanes.body, &mut |operand| {
+                if let Operand::Place(place, _) = *operand {
+                    within_lanes.insert(std::ptr::from_ref(place), &**lanes);
+                }
+            });
+        });
+        let (mut seen, mut refused) = (HashSet::new(), HashSet::new());
+        for &(place, _) in &body.places {
+            let lanes = within_lanes.get(&std::ptr::from_ref(place)).copied();
+            let moves_by_lane = |at| lanes.is_some_and(|lanes| body.is_steady(at, lanes.lane));
+            let steady = place
+                .subscripts
+                .iter()
+                .all(|at| body.is_steady(at, body.index) || moves_by_lane(at));
+            let is_element =
+                !place.subscripts.is_empty() && program[place.var].ty != Type::Character;
+            if !(steady && is_element && lanes.is_none_or(|lanes| body.is_fixed(&lanes.count))) {
+                refused.insert(place);
+            } else if seen.insert((place, lanes.map(|lanes| &lanes.count))) {
+                self.references.push((place, lanes));
+            }
+        }
+        self.references.retain(|(place, _)| !refused.contains(place));
     }
 
     /// Scalars are temporaries, nothing can fail, and most elements are contiguous.
@@ -121,7 +143,7 @@ impl<'a> Innermost<'a> {
                 }
                 continue;
             }
-            if !self.references.contains(&place) {
+            if !self.references.iter().any(|(steady, _)| *steady == place) {
                 return false;
             }
             let stored = translator.stored(place.var);
@@ -149,8 +171,8 @@ impl<'a> Innermost<'a> {
     fn find_overlaps(&mut self, program: &Program, body: &Body<'a>) {
         let written = |reference: &Ref| body.places.contains(&(reference, Access::Write));
         let is_dummy = |var: VarId| program[var].storage == Storage::Argument;
-        for (second, b) in self.references.iter().enumerate() {
-            for (first, a) in self.references[..second].iter().enumerate() {
+        for (second, (b, _)) in self.references.iter().enumerate() {
+            for (first, (a, _)) in self.references[..second].iter().enumerate() {
                 let shared = is_dummy(a.var) || is_dummy(b.var) || program.overlap(a.var, b.var);
                 let local = |var: VarId| program[var].storage == Storage::Local;
                 if a.var != b.var
@@ -213,15 +235,15 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// Whether an integer grows by the same small amount on every trip.
-    fn is_steady(&self, value: &Expr) -> bool {
-        let is_index = |value: &Expr| value.as_variable() == Some(self.index);
+    /// Whether an integer grows by the same small amount whenever `index` does.
+    fn is_steady(&self, value: &Expr, index: VarId) -> bool {
+        let is_index = |value: &Expr| value.as_variable() == Some(index);
         let steady_parts = match &value.kind {
             ExprKind::Apply(Op::Add | Op::Subtract | Op::Negate | Op::Multiply, operands) => {
-                operands.iter().all(|operand| self.is_steady(operand))
+                operands.iter().all(|operand| self.is_steady(operand, index))
             }
             ExprKind::Apply(Op::InBounds(_), operands) => {
-                self.is_steady(&operands[0])
+                self.is_steady(&operands[0], index)
                     && operands[1..].iter().all(|bound| self.is_fixed(bound))
             }
             ExprKind::Apply(Op::Convert, operands) if is_index(&operands[0]) => {
@@ -229,9 +251,8 @@ impl<'a> Body<'a> {
             }
             _ => is_index(value),
         };
-        let small = || {
-            coefficient(value, self.index).is_some_and(|factor| factor.unsigned_abs() <= MAX_FACTOR)
-        };
+        let small =
+            || coefficient(value, index).is_some_and(|factor| factor.unsigned_abs() <= MAX_FACTOR);
         self.is_fixed(value) || (value.ty.is_integer() && steady_parts && small())
     }
 }

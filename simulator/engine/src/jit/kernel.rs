@@ -1,5 +1,6 @@
 //! A kernel's two functions, and the host code that launches it.
 
+use super::linear::Linear;
 use super::translator::{Known, Translator};
 use crate::runtime::host;
 use crate::survey::KernelSite;
@@ -13,6 +14,7 @@ pub struct InKernel<'a> {
     /// The pieces of storage that this function writes.
     written: BTreeSet<u32>,
     pub reduces_reals: bool,
+    pub register_arrays: BTreeSet<VarId>,
 }
 
 impl<'a> Translator<'a, '_> {
@@ -56,7 +58,8 @@ impl<'a> Translator<'a, '_> {
         each_access(stmts, &mut |var, access| {
             written.extend((access != Access::Read).then(|| self.piece(var, frame)))
         });
-        self.kernel = Some(InKernel { site, frame, written, reduces_reals });
+        let register_arrays = super::lanes::register_arrays(site, self.program);
+        self.kernel = Some(InKernel { site, frame, written, reduces_reals, register_arrays });
 
         // These last from one call to the next.
         let mut carried = BTreeSet::from_iter(kernel.reductions.iter().map(|(var, _)| *var));
@@ -83,21 +86,25 @@ impl<'a> Translator<'a, '_> {
             self.set_index(trips.var, index);
         }
         let (trips, first) = (&ranges[0], first.into());
-        let run = |this: &mut Self, point| {
-            let index = this.nth_index(trips, &first, point);
-            this.set_index(trips.var, index);
-            this.statements(&kernel.body);
+        let Some(tile) = &kernel.tile else {
+            self.repeat(&0.into(), &(Linear::from(count) - 1), 1, &mut |this, point| {
+                this.point = point.clone();
+                let index = this.nth_index(trips, &first, point);
+                this.set_index(trips.var, index);
+                this.statements(&kernel.body);
+            });
+            return;
         };
-        if let Some(tile) = &kernel.tile {
-            self.frequency = super::loops::OFTEN;
-            let live = self.bounded(count, Interval::new(1, tile.lanes.into()));
-            self.facts.values.insert(tile.live, Known::Integer(live));
-            return run(self, 0.into());
+        self.frequency = super::loops::OFTEN;
+        let live = self.bounded(count, Interval::new(1, tile.lanes.into()));
+        let index = self.nth_index(trips, &first, 0.into());
+        if trips.step == 1.into() {
+            self.facts.sums.push((index.clone() + live.clone() - 1, self.index_values(trips)));
+            self.tile_index = Some(index.clone());
         }
-        self.repeat(&0.into(), &(super::linear::Linear::from(count) - 1), 1, &mut |this, point| {
-            this.point = point.clone();
-            run(this, point);
-        });
+        self.facts.values.insert(tile.live, Known::Integer(live));
+        self.set_index(trips.var, index);
+        self.statements(&kernel.body);
     }
 
     /// Numbers the pieces of storage that a kernel can tell apart.

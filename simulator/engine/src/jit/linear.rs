@@ -77,6 +77,20 @@ pub fn range_of(ty: Type) -> Interval {
 
 impl<'a> Translator<'a, '_> {
     pub fn interval(&self, sum: &Linear) -> Interval {
+        let plain = self.interval_of_terms(sum);
+        let within = |(known, _): &&(Linear, Interval)| {
+            known.terms.iter().all(|term| sum.terms.contains(term))
+        };
+        self.facts.sums.iter().filter(within).fold(plain, |best, (known, values)| {
+            let rest = self.interval_of_terms(&(sum.clone() - known.clone()));
+            match (values.first.checked_add(rest.first), values.last.checked_add(rest.last)) {
+                (Some(first), Some(last)) => best.intersect(Interval::new(first, last)),
+                _ => best,
+            }
+        })
+    }
+
+    fn interval_of_terms(&self, sum: &Linear) -> Interval {
         let start = Interval::new(sum.constant, sum.constant);
         let total = sum.terms.iter().try_fold(start, |total, &(value, factor)| {
             let values =

@@ -7,7 +7,7 @@ use super::fault::{Checking, Fault};
 use super::innermost::Innermost;
 use super::linear::{Linear, range_of};
 use super::translator::{Known, Translator, scalar_type};
-use adetran_ir::{Expr, Interval, Lanes, Op, Range, Stmt, Type, VarId, each_operand};
+use adetran_ir::{Expr, Interval, Op, Range, Stmt, VarId, each_operand};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, InstBuilder};
@@ -17,7 +17,7 @@ pub const OFTEN: u64 = 4096;
 /// The trips assumed of a loop whose bounds are unknown.
 const USUAL_TRIPS: u64 = 256;
 /// Loops are unrolled up to this many operands.
-const UNROLLED_SIZE: u64 = 400;
+pub const UNROLLED_SIZE: u64 = 400;
 
 pub struct Trips {
     pub var: VarId,
@@ -30,21 +30,6 @@ pub fn size(body: &[Stmt]) -> u64 {
     let mut operands = 1;
     each_operand(body, &mut |_| operands += 1);
     operands
-}
-
-/// The lanes of a vector for these statements, if all their types suit vectors.
-pub fn vector_width(body: &[Stmt], program: &adetran_ir::Program) -> Option<u8> {
-    let (mut narrowest, mut widest) = (4, 4);
-    each_operand(body, &mut |operand| {
-        let ty = match operand {
-            adetran_ir::Operand::Value(value) => value.ty,
-            adetran_ir::Operand::Place(place, _) => program[place.var].ty,
-            adetran_ir::Operand::Index(_) => Type::INTEGER,
-        };
-        let bytes = scalar_type(ty).bytes();
-        (narrowest, widest) = (bytes.min(narrowest), bytes.max(widest));
-    });
-    (narrowest == 4).then_some(16 / widest as u8)
 }
 
 impl<'a> Translator<'a, '_> {
@@ -121,7 +106,19 @@ impl<'a> Translator<'a, '_> {
         let frequency = self.frequency;
         self.frequency = self.frequency_within(values);
         let sum = self.bounded(index, values);
-        self.scoped(|this| body(this, sum));
+        self.scoped(|this| {
+            // A loop through the live lanes stays within the kernel's range.
+            if let Some(origin) =
+                this.tile_index.clone().filter(|_| step > 0 && values != range_of(I64))
+            {
+                let (least, most) = (
+                    this.interval(&(first.clone() + origin.clone())),
+                    this.interval(&(last.clone() + origin.clone())),
+                );
+                this.facts.sums.push((origin + index, Interval::new(least.first, most.last)));
+            }
+            body(this, sum)
+        });
         self.frequency = frequency;
         let next = self.ins().iadd_imm_s(index, step);
         let again =
@@ -198,7 +195,7 @@ impl<'a> Translator<'a, '_> {
         let tests = self.tests;
         self.scoped(|this| this.probe(trips, innermost, checked_loop));
         let has_checks = self.tests > tests;
-        self.probed.extend(&innermost.references);
+        self.probed.extend(innermost.references.iter().map(|(reference, _)| *reference));
         self.probed_bounds.extend(&innermost.bounds);
         let rest = self.builder.append_block_param(plain_loop, I64);
         if let Some(width) = innermost.vector_width {
@@ -250,21 +247,19 @@ impl<'a> Translator<'a, '_> {
         };
         let ends = [(trips.first.clone(), 0), (last, 1)].map(|(index, end)| {
             self.facts.values.insert(trips.var, Known::Integer(index));
-            for &(lane, lanes) in &innermost.lanes {
-                self.facts.values.insert(lane, Known::Integer((end * (lanes - 1)).into()));
-            }
             innermost.bounds.iter().for_each(|bounds| drop(self.integer(bounds)));
-            Vec::from_iter(
-                innermost
-                    .references
-                    .iter()
-                    .map(|reference| self.place(reference).addresses.remove(0)),
-            )
+            Vec::from_iter(innermost.references.iter().map(|&(reference, lanes)| {
+                if let Some(lanes) = lanes {
+                    let lane = (self.exact_integer(&lanes.count) - 1) * end;
+                    self.facts.values.insert(lanes.lane, Known::Integer(lane));
+                }
+                self.place(reference).addresses.remove(0)
+            }))
         });
         for &pair in &innermost.may_overlap {
             let [(a, a_end), (b, b_end)] = pair.map(|index| {
                 let (x, y) = (self.long(&ends[0][index]), self.long(&ends[1][index]));
-                let bytes = self.program[innermost.references[index].var].ty.bytes();
+                let bytes = self.program[innermost.references[index].0.var].ty.bytes();
                 let high = self.ins().umax(x, y);
                 (self.ins().umin(x, y), self.ins().iadd_imm_u(high, bytes as i64))
             });
@@ -288,57 +283,6 @@ impl<'a> Translator<'a, '_> {
                 });
             }
         })
-    }
-
-    /// Translates the body once, for a vector of lanes. `start` is given their numbers.
-    fn vector_group(&mut self, width: u8, body: &'a [Stmt], start: impl FnOnce(&mut Self, Linear)) {
-        let (point, values) = (self.point.clone(), self.facts.values.clone());
-        self.vector_width = Some(width);
-        let lanes = self.lane_numbers();
-        start(self, lanes);
-        self.statements(body);
-        self.vector_width = None;
-        (self.point, self.facts.values) = (point, values);
-    }
-
-    pub fn lane_loop(&mut self, lanes: &'a Lanes) {
-        let (count, body) = (self.exact_integer(&lanes.count), &lanes.body);
-        self.forget_changed(body);
-        self.facts.values.remove(&lanes.lane);
-        let mut first = Linear::from(0);
-        if let Some(width) = vector_width(body, self.program).filter(|_| lanes.vector) {
-            let stride = i64::from(width);
-            let mut group = |this: &mut Self, first: Linear| {
-                this.vector_group(width, body, |this, numbers| {
-                    let lane = first + numbers;
-                    this.point = lane.clone();
-                    this.facts.values.insert(lanes.lane, Known::Integer(lane));
-                })
-            };
-            match count.as_constant().map(|count| count / stride) {
-                Some(groups) => {
-                    first = (groups * stride).into();
-                    if groups == 1 || groups as u64 * size(body) <= UNROLLED_SIZE {
-                        (0..groups).for_each(|index| group(self, (index * stride).into()));
-                    } else {
-                        self.repeat(&0.into(), &(first.clone() - stride), stride, &mut group);
-                    }
-                }
-                None => {
-                    let next = self.repeat(&first, &(count.clone() - stride), stride, &mut group);
-                    let next = self.long(&next);
-                    first = self.bounded(next, Interval::new(0, self.interval(&count).last.max(0)));
-                }
-            }
-        }
-        if first != count {
-            self.repeat(&first, &(count - 1), 1, &mut |this, lane| {
-                let point = std::mem::replace(&mut this.point, lane.clone());
-                this.set_index(lanes.lane, lane);
-                this.statements(body);
-                this.point = point;
-            });
-        }
     }
 
     pub fn while_loop(&mut self, whole: &'a Stmt, condition: &'a Expr, body: &'a [Stmt]) {

@@ -8,6 +8,7 @@ mod fault;
 mod innermost;
 mod io;
 mod kernel;
+mod lanes;
 mod linear;
 mod loops;
 mod place;

@@ -90,12 +90,34 @@ impl<'a> Translator<'a, '_> {
         own && !variable.is_array() && variable.ty != Type::Character
     }
 
-    fn register(&mut self, var: VarId, part: usize) -> Variable {
+    /// `key` tells the parts of the variable apart.
+    fn register(&mut self, var: VarId, key: i64) -> Variable {
         let ty = match self.program[var].ty {
             Type::Logical(_) => I8,
+            ty if self.program[var].is_array() => super::vector::vector_of(scalar_type(ty)),
             ty => scalar_type(ty),
         };
-        *self.registers.entry((var, part)).or_insert_with(|| self.builder.declare_var(ty))
+        *self.registers.entry((var, key)).or_insert_with(|| self.builder.declare_var(ty))
+    }
+
+    /// The key of the vector that a reference means, if its array lives in registers.
+    fn vector_in_registers(&self, var: VarId, place: &Place) -> Option<i64> {
+        self.kernel.as_ref()?.register_arrays.contains(&var).then_some(place.addresses[0].constant)
+    }
+
+    fn read_registers(&mut self, var: VarId, key: i64) -> Number {
+        Number::build(self.program[var].ty, |part| {
+            let register = self.register(var, key + part as i64);
+            self.builder.use_var(register)
+        })
+    }
+
+    fn write_registers(&mut self, var: VarId, key: i64, number: Number) {
+        for (key, value) in (key..).zip(number.parts()) {
+            let value = if self.program[var].is_array() { self.spread(value) } else { value };
+            let register = self.register(var, key);
+            self.builder.def_var(register, value);
+        }
     }
 
     pub fn place(&mut self, reference: &'a Ref) -> Place {
@@ -270,10 +292,7 @@ impl<'a> Translator<'a, '_> {
         match self.facts.values.get(&var).cloned() {
             Some(Known::Integer(sum)) => Number::Plain(self.value_of(&sum, scalar_type(ty))),
             Some(Known::Other(number)) => number,
-            None if self.in_registers(var) => Number::build(ty, |part| {
-                let register = self.register(var, part);
-                self.builder.use_var(register)
-            }),
+            None if self.in_registers(var) => self.read_registers(var, 0),
             None => {
                 let home = self.home(var);
                 self.load_from(&home, ty)
@@ -286,10 +305,7 @@ impl<'a> Translator<'a, '_> {
         if self.vector_width.is_some() {
             self.facts.values.insert(var, Known::Other(number));
         } else if self.in_registers(var) {
-            for (part, value) in number.parts().into_iter().enumerate() {
-                let register = self.register(var, part);
-                self.builder.def_var(register, value);
-            }
+            self.write_registers(var, 0, number);
         } else {
             let home = self.home(var);
             self.store_to(&home, number, self.program[var].ty);
@@ -313,7 +329,10 @@ impl<'a> Translator<'a, '_> {
             return self.read(reference.var);
         }
         let place = self.place(reference);
-        self.load_from(&place, self.program[reference.var].ty)
+        match self.vector_in_registers(reference.var, &place) {
+            Some(key) => self.read_registers(reference.var, key),
+            None => self.load_from(&place, self.program[reference.var].ty),
+        }
     }
 
     pub fn store(&mut self, reference: &'a Ref, number: Number) {
@@ -321,7 +340,10 @@ impl<'a> Translator<'a, '_> {
             return self.write(reference.var, number);
         }
         let place = self.place(reference);
-        self.store_to(&place, number, self.program[reference.var].ty);
+        match self.vector_in_registers(reference.var, &place) {
+            Some(key) => self.write_registers(reference.var, key, number),
+            None => self.store_to(&place, number, self.program[reference.var].ty),
+        }
     }
 
     /// Brings a variable's home up to date, before other code uses it.

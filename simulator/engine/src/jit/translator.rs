@@ -53,6 +53,8 @@ pub struct Facts {
     pub values: HashMap<VarId, Known>,
     /// Indices with the bounds against which they were checked.
     pub checked: Vec<[Linear; 3]>,
+    /// Sums that keep closer bounds than their terms suggest.
+    pub sums: Vec<(Linear, Interval)>,
 }
 
 /// The type in memory of a value, or of each part of a complex one.
@@ -81,12 +83,14 @@ pub struct Translator<'a, 'f> {
     pub frame: Value,
     pub extra: [Value; 3],
 
-    pub registers: HashMap<(VarId, usize), Variable>,
+    pub registers: HashMap<(VarId, i64), Variable>,
     pub dummies: HashMap<VarId, Stored>,
     /// The views that references to segment arrays mean, other than the host's.
     pub views: HashMap<VarId, View>,
     pub labels: HashMap<Label, Block>,
     pub exit: Block,
+    /// Takes the status of a failure, and returns it.
+    pub failure: Block,
     pub text_buffers: i64,
 
     pub facts: Facts,
@@ -109,11 +113,13 @@ pub struct Translator<'a, 'f> {
     pub lane_number_vectors: HashSet<Value>,
     /// Counts a kernel's points from the first of this call.
     pub point: Linear,
+    /// The index of a tile's first lane, if the others follow it one by one.
+    pub tile_index: Option<Linear>,
 }
 
 impl<'a, 'f> Translator<'a, 'f> {
     pub fn new(inputs: &'a Inputs<'a>, number: usize, mut builder: FunctionBuilder<'f>) -> Self {
-        let (entry, exit) = (builder.create_block(), builder.create_block());
+        let [entry, exit, failure] = [(); 3].map(|()| builder.create_block());
         builder.append_block_params_for_function_params(entry);
         builder.switch_to_block(entry);
         builder.seal_block(entry);
@@ -134,6 +140,7 @@ impl<'a, 'f> Translator<'a, 'f> {
             views: HashMap::new(),
             labels: HashMap::new(),
             exit,
+            failure,
             text_buffers: 0,
             facts: Facts::default(),
             intervals: HashMap::new(),
@@ -148,12 +155,14 @@ impl<'a, 'f> Translator<'a, 'f> {
             vector_width: None,
             lane_number_vectors: HashSet::new(),
             point: Linear::default(),
+            tile_index: None,
         }
     }
 
     pub fn finish(mut self) -> Vec<Site> {
         let success = self.ins().iconst(I64, 0);
         self.ins().return_(&[success]);
+        self.failure_exit();
         self.builder.seal_all_blocks();
         self.builder.finalize(self.inputs.isa.frontend_config());
         self.sites
