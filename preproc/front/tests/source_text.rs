@@ -95,9 +95,13 @@ fn a_file_in_the_wrong_form_is_told_so() {
         compile_text("a.adt", "Compute it\nend"),
         &["E0106 a.adt:1", "start it with `!`"],
     );
+    assert_complains(
+        compile_text("a.f", "   1  0 continue\n      end"),
+        &["E0102 a.f:1:7", "columns 1 to 5"],
+    );
     assert_complains(compile_text("a.f", "program p\nend"), &["E0102 a.f:1:1", "--form free"]);
     assert_complains(
-        compile_text("a.f", "      k = 1 + &\n      2\n      end"),
+        compile_text("a.f", "      k = 1 + &\n      j\n      end"),
         &["E0106 a.f:1", "--form free"],
     );
     assert_complains(compile_text("a.adt", b"\xff\xfee\0n\0d\0"), &["E0101", "UTF-8"]);

@@ -26,6 +26,11 @@ pub(super) fn scan<'a>(
         check_label(label, continues || ending == Ending::Continued, joiner)?;
         if ending != Ending::Continued {
             if !continues {
+                if code.trimmed().bytes.first().is_some_and(u8::is_ascii_digit) {
+                    let error = joiner
+                        .layout_error(code.trimmed(), "a statement cannot start with a digit");
+                    return Err(error.help("in fixed form a label goes in columns 1 to 5, and a continuation mark in column 6"));
+                }
                 joiner.finish();
                 joiner.feed(label, b"");
             } else if joiner.current.bytes.is_empty() && joiner.statements.is_empty() {

@@ -200,8 +200,8 @@ impl<'a> Scope<'a> {
                 "a substring is written `(first:last)`, and an array needs a declaration with bounds",
             );
         };
-        let first = first.as_ref().map_or(Ok(Expr::integer(1)), |first| self.truncated(first))?;
-        Ok([first, last.as_ref().map_or(Ok(length), |last| self.truncated(last))?])
+        let first = first.as_ref().map_or(Ok(Expr::integer(1)), |first| self.integer(first))?;
+        Ok([first, last.as_ref().map_or(Ok(length), |last| self.integer(last))?])
     }
 
     fn check_mark(&mut self, var: VarId, axis: usize, span: Span) -> Checked {

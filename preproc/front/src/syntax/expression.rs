@@ -171,11 +171,8 @@ fn logical(input: Input) -> Parsed<Literal> {
 
 fn number(input: Input) -> Parsed<Literal> {
     let (mut rest, whole) = opt(digits).parse(input)?;
-    if let (Some(count), Some(text)) = (whole.flatten(), rest.after("h")) {
-        return match text.rest().get(..count as usize) {
-            Some(bytes) => Ok((text.skip(bytes.len()), Literal::Hollerith(bytes.to_vec()))),
-            None => text.expected("as many characters as the Hollerith constant counts"),
-        };
+    if whole.is_some() && rest.after("h").is_some() {
+        return hollerith.map(Literal::Hollerith).parse(input);
     }
     let after_whole = rest.position();
     if let Some(fraction) = rest.after(".") {
@@ -198,6 +195,14 @@ fn number(input: Input) -> Parsed<Literal> {
     ))
 }
 
+pub fn hollerith(input: Input) -> Parsed<Vec<u8>> {
+    let (text, (count, ())) = (digits, token("h")).parse(input)?;
+    match count.and_then(|count| text.rest().get(..usize::try_from(count).ok()?)) {
+        Some(bytes) => Ok((text.skip(bytes.len()), bytes.to_vec())),
+        None => text.expected("as many characters as the Hollerith constant counts"),
+    }
+}
+
 fn based_integer(input: Input) -> Parsed<Literal> {
     let radix = match input.rest()[0] {
         b'b' => 2,
@@ -211,7 +216,7 @@ fn based_integer(input: Input) -> Parsed<Literal> {
     }
 }
 
-fn quoted(input: Input) -> Parsed<Vec<u8>> {
+pub fn quoted(input: Input) -> Parsed<Vec<u8>> {
     let quote = input.rest()[0];
     let (mut rest, mut text) = (input.skip(1), Vec::new());
     loop {

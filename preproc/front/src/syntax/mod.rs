@@ -12,7 +12,7 @@ use crate::prescan::Text;
 use adetran_ir::{Diagnostic, Op, Sources, Verb};
 use declaration::*;
 use executable::*;
-use expression::{expression, range, reference};
+use expression::{expression, hollerith, quoted, range, reference};
 use nom::Parser;
 use nom::combinator::opt;
 use nom::error::ParseError;
@@ -160,10 +160,20 @@ fn statement(input: Input, opens_unit: bool) -> Parsed<Statement> {
     }
 }
 
+/// Finds the closing parenthesis; the edit descriptors are read at run time.
 fn format(input: Input) -> Parsed<Kind> {
-    let text = input.rest();
-    token("(")(input)?;
-    let rest = input.skip(text.len());
-    token(")")(input.skip(text.len() - 1)).or_else(|_| token(")")(rest))?;
-    Ok((rest, Kind::Format(text.to_vec())))
+    let (mut rest, ()) = token("(")(input)?;
+    let mut depth = 1;
+    while depth > 0 {
+        rest = match rest.rest() {
+            [] => token(")")(rest)?.0,
+            [b'\'' | b'"', ..] => quoted(rest)?.0,
+            [b'0'..=b'9', ..] => hollerith(rest).map_or(digits(rest)?.0, |(rest, _)| rest),
+            [byte, ..] => {
+                depth += i32::from(*byte == b'(') - i32::from(*byte == b')');
+                rest.skip(1)
+            }
+        };
+    }
+    Ok((rest, Kind::Format(input.rest().to_vec())))
 }
