@@ -83,6 +83,29 @@ impl<V: Copy + Ord> Affine<V> {
         })
     }
 
+    /// `rename` keeps different variables different.
+    pub(crate) fn rename(&self, rename: impl Fn(V) -> V) -> Self {
+        let mut terms: Vec<_> =
+            self.terms.iter().map(|&(var, factor)| (rename(var), factor)).collect();
+        terms.sort_unstable();
+        Affine { terms, constant: self.constant }
+    }
+
+    /// The greatest common divisor of the coefficients; 0 if there are none.
+    pub(crate) fn divisor(&self) -> i64 {
+        fn gcd(a: i64, b: i64) -> i64 {
+            if b == 0 { a } else { gcd(b, a % b) }
+        }
+        self.terms.iter().fold(0, |divisor, (_, factor)| gcd(factor.abs(), divisor))
+    }
+
+    /// Divides each coefficient and the constant by a positive number, rounding down.
+    pub(crate) fn floor_div(&self, divisor: i64) -> Self {
+        let terms = self.terms.iter().map(|(var, factor)| (*var, factor.div_euclid(divisor)));
+        let terms = terms.filter(|(_, factor)| *factor != 0).collect();
+        Affine { terms, constant: self.constant.div_euclid(divisor) }
+    }
+
     /// Applies an integer operator, if the result is affine.
     pub(crate) fn apply(op: Op, operands: &[Self]) -> Option<Self> {
         match (op, operands) {

@@ -42,6 +42,8 @@ pub struct Summaries {
     /// Of any procedure that is passed as an argument.
     passed: Effects,
     overlays: HashMap<VarId, Vec<VarId>>,
+    /// The first name of each overlaid variable that has an earlier one.
+    first_names: HashMap<VarId, VarId>,
 }
 
 impl Summaries {
@@ -52,8 +54,13 @@ impl Summaries {
         let common: BTreeSet<VarId> = common.collect();
         let external =
             Effects { reads: common.clone(), writes: common, io: true, clock: true, stops: true };
-        let mut summaries =
-            Summaries { external, overlays: overlays(program), ..Summaries::default() };
+        let overlays = overlays(program);
+        let first_names = overlays.iter().filter_map(|(&var, others)| {
+            let names = others.iter().filter(|&&other| other < var && alike(program, var, other));
+            Some((var, *names.min()?))
+        });
+        let first_names = first_names.collect();
+        let mut summaries = Summaries { external, overlays, first_names, ..Summaries::default() };
         if program.main().is_none() {
             summaries.passed = summaries.external.clone();
         }
@@ -81,18 +88,22 @@ impl Summaries {
         self.overlays.get(&var).map_or(&[], Vec::as_slice)
     }
 
+    /// One variable that stands for all with the same place, type and bounds.
+    pub fn canonical(&self, var: VarId) -> VarId {
+        self.first_names.get(&var).copied().unwrap_or(var)
+    }
+
     /// Of any statements, local variables and loop indices included.
     pub fn effects(&self, program: &Program, stmts: &[Stmt]) -> Effects {
         let mut effects = Effects::default();
-        each_stmt(stmts, &mut |stmt| {
-            match &stmt.kind {
-                StmtKind::Call(call) => self.add_call(program, call, &mut effects),
-                StmtKind::Io(_) => effects.io = true,
-                StmtKind::Stop(_) => effects.stops = true,
-                _ => {}
-            }
-            stmt.operands(&mut |operand| self.add_operand(program, operand, &mut effects));
-        });
+        each_stmt(stmts, &mut |stmt| self.add_stmt(program, stmt, &mut effects));
+        effects
+    }
+
+    /// Of one statement, without those inside it.
+    pub fn own_effects(&self, program: &Program, stmt: &Stmt) -> Effects {
+        let mut effects = Effects::default();
+        self.add_stmt(program, stmt, &mut effects);
         effects
     }
 
@@ -137,6 +148,16 @@ impl Summaries {
             Callee::Dummy(_) => &self.passed,
             Callee::External(_) => &self.external,
         }
+    }
+
+    fn add_stmt(&self, program: &Program, stmt: &Stmt, effects: &mut Effects) {
+        match &stmt.kind {
+            StmtKind::Call(call) => self.add_call(program, call, effects),
+            StmtKind::Io(_) => effects.io = true,
+            StmtKind::Stop(_) => effects.stops = true,
+            _ => {}
+        }
+        stmt.operands(&mut |operand| self.add_operand(program, operand, effects));
     }
 
     fn add_operand(&self, program: &Program, operand: Operand<'_>, effects: &mut Effects) {
@@ -244,4 +265,9 @@ fn overlays(program: &Program) -> HashMap<VarId, Vec<VarId>> {
         }
     }
     overlays
+}
+
+fn alike(program: &Program, a: VarId, b: VarId) -> bool {
+    let (a, b) = (&program[a], &program[b]);
+    (a.storage, a.ty, a.length) == (b.storage, b.ty, b.length) && a.shape() == b.shape()
 }
