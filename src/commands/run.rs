@@ -79,7 +79,12 @@ pub fn run(arguments: Arguments) -> Result {
         }
     };
     timed.finish(&sources)?;
-    for ((dump, array), bytes) in arguments.dump.iter().zip(dumped).zip(finished.kept) {
+    if finished.kept.is_none() && !dumped.is_empty() {
+        return Err(Failure::Error("nothing is dumped: the program stopped within a block, so its arrays have no last values".into()));
+    }
+    for ((dump, array), bytes) in
+        arguments.dump.iter().zip(dumped).zip(finished.kept.into_iter().flatten())
+    {
         let file = adetran_engine::npy(&program[array], &bytes).map_err(failure)?;
         output::write_file(&dump.path, &file, &sources)?;
     }

@@ -48,8 +48,8 @@ pub struct Options<'a> {
 #[derive(Debug)]
 pub struct Finished {
     pub ending: Ending,
-    /// The bytes of each variable in [`Options::keep`].
-    pub kept: Vec<Vec<u8>>,
+    /// The bytes of each variable in [`Options::keep`]; `None` after a STOP within a block, which leaves them half made.
+    pub kept: Option<Vec<Vec<u8>>>,
 }
 
 /// What all parts of a run share.
@@ -84,6 +84,7 @@ fn run_on_pool(program: &Program, options: Options<'_>) -> Result<Finished, RunE
         Machine { inputs: &inputs, code: &code, memory: &memory, array: options.array, threads };
     let mut host = Host::new(machine, options.units, options.observer);
     let outcome = host.run_main();
+    let is_settled = !host.stopped_in_block;
     let flushed = host.finish_output();
     let ending = match (outcome?, flushed) {
         (ending, Ok(())) => ending,
@@ -99,5 +100,5 @@ fn run_on_pool(program: &Program, options: Options<'_>) -> Result<Finished, RunE
             .get(var)
             .map_or_else(|| vec![0; bytes as usize], |home| memory.copy(*home, bytes))
     });
-    Ok(Finished { ending, kept: kept.collect() })
+    Ok(Finished { ending, kept: is_settled.then(|| kept.collect()) })
 }

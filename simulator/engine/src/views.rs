@@ -5,8 +5,9 @@
 use crate::copy::{BoxCopy, Extent};
 use crate::layout::Array;
 use crate::team::{Bands, together};
-use crate::{Machine, RunError};
+use crate::{Machine, RunError, codes};
 use adetran_ir::{Interval, Pass, Section, Stmt, StmtKind, View};
+use adetran_transfers::{Step, Validity};
 use std::collections::HashMap;
 
 /// Less than this is copied before another thread could help.
@@ -16,6 +17,9 @@ pub struct Views<'a> {
     machine: Machine<'a>,
     /// By the number of the PASS.
     routes: HashMap<u32, Route>,
+    validity: Validity,
+    /// By the address of the statement.
+    steps: HashMap<usize, Vec<Step>>,
 }
 
 struct Route {
@@ -32,10 +36,22 @@ struct Batch {
 
 impl<'a> Views<'a> {
     pub fn new(machine: Machine<'a>) -> Self {
-        Views { machine, routes: HashMap::new() }
+        let validity = Validity::new(machine.inputs.program);
+        Views { machine, routes: HashMap::new(), validity, steps: HashMap::new() }
     }
 
     pub fn execute(&mut self, stmt: &'a Stmt) -> Result<(), RunError> {
+        let steps = self
+            .steps
+            .entry(std::ptr::from_ref(stmt).addr())
+            .or_insert_with(|| self.validity.steps(stmt));
+        self.validity.apply(steps).map_err(|violation| {
+            RunError::at(
+                codes::INVALID_VIEW,
+                violation.span,
+                violation.message(self.machine.inputs.program),
+            )
+        })?;
         match &stmt.kind {
             StmtKind::Pass(pass) => self.pass(pass),
             _ => Ok(()),

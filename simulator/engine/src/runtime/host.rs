@@ -28,6 +28,7 @@ pub struct Host<'a> {
     /// The procedures under way that were reached as dummies. Any recursion passes through one.
     active: Vec<ProcId>,
     outcome: Outcome,
+    pub stopped_in_block: bool,
 }
 
 impl<'a> Host<'a> {
@@ -44,6 +45,7 @@ impl<'a> Host<'a> {
             linked: HashMap::new(),
             active: Vec::new(),
             outcome: Ok(Ending::Normal),
+            stopped_in_block: false,
         }
     }
 
@@ -148,7 +150,9 @@ pub unsafe extern "C" fn launch(
     let ranges = unsafe {
         std::slice::from_raw_parts(ranges, host.inputs.survey.kernels[kernel].kernel.ranges.len())
     };
-    host.launcher.launch(kernel, ranges).map_or(0, |outcome| host.halt(outcome))
+    let outcome = host.launcher.launch(kernel, ranges);
+    host.stopped_in_block = outcome.is_some();
+    outcome.map_or(0, |outcome| host.halt(outcome))
 }
 
 /// A `Uses`, `Pass` or `Sync`.
