@@ -3,6 +3,7 @@
 mod commands;
 mod failure;
 mod output;
+mod pipeline;
 mod render;
 mod source;
 mod timed;

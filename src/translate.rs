@@ -27,7 +27,7 @@ pub struct Translation {
 
 impl Arguments {
     pub fn translate(&self, source: &source::Arguments, target: Target) -> Result<Translation> {
-        let Source { mut program, sources, .. } = source.compile()?;
+        let Source { mut program, sources, .. } = crate::pipeline::plan(source)?;
         let has_main = program.main().is_some();
         let (optimize, reassociate, check_bounds) =
             (!self.no_optimize, self.reassociate, self.check);

@@ -4,6 +4,8 @@ use adetran_ir::Code;
 
 const STAGES: &[(&str, &[Code])] = &[
     ("Source text, Fortran and the layers", adetran_front::CODES),
+    ("Calls and data shared between units", adetran_flatten::CODES),
+    ("The plan", adetran_transfers::CODES),
     ("Printing for MPI", adetran_emit::CODES),
     ("At run time, in the simulator", adetran_engine::CODES),
 ];

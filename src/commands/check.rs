@@ -12,5 +12,5 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result {
-    arguments.source.compile().map(drop)
+    crate::pipeline::checked(&arguments.source).map(drop)
 }

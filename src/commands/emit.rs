@@ -55,7 +55,7 @@ pub fn run(arguments: Arguments) -> Result {
         Target::Mpi => translated(adetran_kernels::Target::Mpi)?,
         Target::Vpp => return Err(Failure::Error("the VPP printer is not connected".into())),
         Target::Sequential => {
-            let Source { program, sources, .. } = source.compile()?;
+            let Source { program, sources, .. } = crate::pipeline::checked(&source)?;
             (adetran_emit::sequential(program), sources)
         }
     };

@@ -38,10 +38,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result {
-    let Source { mut program, sources, .. } = arguments.source.compile()?;
-    let dumped = arguments.dump.iter().map(|dump| dump.find(&program, &sources));
+    let mut source = crate::pipeline::flatten(&arguments.source)?;
+    let dumped = arguments.dump.iter().map(|dump| dump.find(&source.program, &source.sources));
     let dumped = dumped.collect::<Result<Vec<_>>>()?;
-    dump::read_at_each_end(&mut program, &dumped);
+    dump::read_at_each_end(&mut source.program, &dumped);
+    let Source { mut program, sources, .. } = crate::pipeline::place(&arguments.source, source)?;
     let mut timed = arguments.timed.start(&mut program, &sources)?;
     let options = adetran_kernels::Options {
         target: Target::Simulator,

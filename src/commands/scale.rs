@@ -38,7 +38,7 @@ pub fn run(arguments: Arguments) -> Result {
         if arguments.pes.is_empty() { timed::counts_up_to(machine.pes.0) } else { arguments.pes };
     let arrays =
         counts.iter().map(|&pes| timed::pe_array(&machine, pes)).collect::<Result<Vec<_>>>()?;
-    let Source { mut program, sources, .. } = arguments.source.compile()?;
+    let Source { mut program, sources, .. } = crate::pipeline::plan(&arguments.source)?;
     arguments.machine.check_outputs(&Vec::from_iter(&arguments.report), &sources)?;
     let runner = Runner {
         model: Arc::new(adetran_timing::instrument(&mut program, machine)),
