@@ -13,7 +13,7 @@ pub enum Topology {
     Row,
     /// Any PE reaches any other directly. Each 3-D view is split along a different axis, as in VPP Fortran.
     Crossbar,
-    /// Any PE reaches any other directly. The x and y views share one split into slabs, as in the MPI target.
+    /// Any PE reaches any other directly. 3-D views are split into slabs or pencils, as in the MPI target.
     Switch,
 }
 
@@ -69,11 +69,22 @@ impl PeArray {
             return Distribution { rows: None, columns: band(1 - axis, self.pes()) };
         }
         let (next, last) = ((axis + 1) % 3, (axis + 2) % 3);
-        let (across, split) = match self.topology {
-            Topology::Switch => (next.min(last), next.max(last)),
-            _ => (next, last),
+        let (across, split, rows) = match self.topology {
+            Topology::Switch => (next.min(last), next.max(last), self.rows_of_pencils(region)),
+            _ => (next, last, self.rows),
         };
-        Distribution { rows: Some(band(across, self.rows)), columns: band(split, self.columns) }
+        Distribution { rows: Some(band(across, rows)), columns: band(split, self.pes() / rows) }
+    }
+
+    /// Slabs while every PE gets one, and beyond that the pencils that leave the busiest PE the least to do.
+    fn rows_of_pencils(self, region: &[Interval]) -> usize {
+        let ([x, y, z], pes) = ([0, 1, 2].map(|axis| region[axis].len()), self.pes() as u64);
+        let load = |&rows: &u64| {
+            let (row, column) = (|n: u64| n.div_ceil(rows), |n: u64| n.div_ceil(pes / rows));
+            x * row(y) * column(z) + row(x) * y * column(z) + row(x) * column(y) * z
+        };
+        let most = if pes <= y.min(z) { 1 } else { pes };
+        (1..=most).filter(|rows| pes % rows == 0).min_by_key(load).unwrap_or(1) as usize
     }
 
     /// The PE that gets an iteration, counted from 0, of a block without a direction.

@@ -55,3 +55,12 @@ fn impossible_pe_counts_are_refused() {
         assert_eq!(PeArray::new(Topology::Row, pes), Err(PeCountError::OutOfRange(pes)));
     }
 }
+
+#[test]
+fn a_switch_has_slabs_until_there_are_more_pes_than_planes() {
+    let region = [Interval::new(1, 8); 3];
+    for (pes, rows, columns) in [(8, 1, 8), (16, 2, 8), (64, 8, 8)] {
+        let owners = PeArray::new(Topology::Switch, pes).unwrap().distribution(&region, 0);
+        assert_eq!((owners.rows.unwrap().parts, owners.columns.parts), (rows, columns));
+    }
+}
