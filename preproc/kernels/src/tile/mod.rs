@@ -19,6 +19,7 @@ use adetran_ir::{
 };
 use arrange::Arrangement;
 use cost::Costs;
+use std::collections::BTreeMap;
 use product::{Groups, Products};
 pub use variation::Variation;
 
@@ -58,6 +59,11 @@ pub fn tile(
         return Err("it reads shared data that it also writes");
     }
     let mut kernel = original.clone();
+    // Their shapes will change, and other copies of the kernel use them too.
+    let own: BTreeMap<_, _> = usage::private(program, &kernel).into_iter().map(|var| (var, twin(program, var))).collect();
+    for stmts in [&mut kernel.prologue, &mut kernel.body] {
+        adetran_ir::rename_variables(stmts, &|var| own.get(&var).copied().unwrap_or(var));
+    }
     let stages = stage::stages(program, summaries, &kernel).ok_or("it works on characters")?;
     let private = usage::private(program, &kernel);
     if private.iter().any(|var| program[*var].shape().is_none() || program[*var].dims.len() >= 7) {
