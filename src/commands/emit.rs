@@ -53,7 +53,11 @@ pub fn run(arguments: Arguments) -> Result {
     let (fortran, sources) = match target {
         Target::Threads => translated(adetran_kernels::Target::Threads)?,
         Target::Mpi => translated(adetran_kernels::Target::Mpi)?,
-        Target::Vpp => return Err(Failure::Error("the VPP printer is not connected".into())),
+        Target::Vpp => {
+            let Source { program, sources, .. } = crate::pipeline::plan(&source)?;
+            let fortran = adetran_emit::vpp(program, pes.unwrap_or(4));
+            (fortran.map_err(|errors| source.fail(&sources, &errors))?, sources)
+        }
         Target::Sequential => {
             let Source { program, sources, .. } = crate::pipeline::checked(&source)?;
             (adetran_emit::sequential(program), sources)

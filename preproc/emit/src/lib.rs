@@ -4,6 +4,7 @@ mod codes;
 pub mod fortran;
 mod mpi;
 mod native;
+mod needed;
 pub mod outline;
 mod sequential;
 mod threads;

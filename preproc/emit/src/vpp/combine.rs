@@ -3,10 +3,11 @@
 use super::block::Nest;
 use super::directive::reduction;
 use super::lowering::Lowering;
+use crate::codes::ASSUMED_SIZE_SENT;
 use adetran_ir::{
     Access, Block, Expr, Kind, Op, Operand, Range, Ref, Start, Stmt, StmtKind, Type, VarId,
 };
-use adetran_ir::{each_operand, rename_variables, rewrite_stmts};
+use adetran_ir::{Diagnostic, each_operand, rename_variables, rewrite_stmts};
 use adetran_kernels::build::when;
 use std::collections::BTreeMap;
 
@@ -155,6 +156,14 @@ impl Lowering {
             sliced.filter(|_| self.layout.partitions[nest.partition.0].indices.is_some())
         {
             return parts.after.extend(self.unify(var, dimension, nest.partition));
+        }
+        let array = &self.program[var];
+        if array.dims.iter().any(|dim| dim.upper.is_none()) {
+            let message = format!("the PEs must share `{}`, whose size is not known", array.name);
+            let error = Diagnostic::error(ASSUMED_SIZE_SENT, array.span, message);
+            return self.errors.push(
+                error.label(self.span, "assigned in this block").help("declare its last bound"),
+            );
         }
         let marks = self.companion(var, "_set");
         (self.program[marks].ty, self.program[marks].length) = (Type::LOGICAL, None);

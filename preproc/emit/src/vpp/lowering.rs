@@ -3,10 +3,10 @@
 use super::directive::{Directive, Partition, PartitionId, Tag};
 use super::views::ViewCopy;
 use adetran_analysis::Summaries;
+use adetran_ir::{Diagnostic, Ref, Storage, Type, VarId, rewrite_exprs};
 use adetran_ir::{
     Dim, Expr, ExprKind, Interval, Op, Program, Range, Section, Span, Stmt, StmtKind,
 };
-use adetran_ir::{Ref, Type, VarId, rewrite_exprs};
 use adetran_kernels::build::{assign, set, twin};
 use adetran_kernels::usage::{Variables, observed_indices};
 use std::collections::BTreeMap;
@@ -36,6 +36,7 @@ pub enum Remark {
 pub struct Lowering {
     pub program: Program,
     pub layout: Layout,
+    pub errors: Vec<Diagnostic>,
     /// Of the statement being lowered.
     pub span: Span,
     /// The variables that may be read after a loop over them has ended.
@@ -57,6 +58,7 @@ impl Lowering {
                 partitions: Vec::new(),
                 copies: BTreeMap::new(),
             },
+            errors: Vec::new(),
             span: Span::default(),
             observed: observed_indices(&program),
             view_partitions: BTreeMap::new(),
@@ -117,8 +119,7 @@ impl Lowering {
         let mut results = Vec::from_iter(effects.writes);
         results.retain(|var| {
             let variable = &self.program[*var];
-            let is_reachable =
-                named.contains(var) || variable.storage != adetran_ir::Storage::Argument;
+            let is_reachable = named.contains(var) || variable.storage != Storage::Argument;
             is_reachable && !variable.is_segment_array() && variable.bytes().is_some()
         });
         let (partition, pe) = (self.each_pe_partition(), self.helper("ipe", Type::INTEGER));

@@ -14,15 +14,18 @@ mod transfer;
 mod vectorize;
 mod views;
 
-use adetran_ir::Program;
+use adetran_ir::{Diagnostic, Program};
 use lowering::Lowering;
 
 /// Prints a plan for a machine with `pes` PEs.
-pub fn vpp(mut plan: Program, pes: u32) -> Vec<u8> {
+pub fn vpp(mut plan: Program, pes: u32) -> Result<Vec<u8>, Vec<Diagnostic>> {
     plan.rewrite_bodies(|program, body| regions::enclose_transfers(program, body));
     let mut lowering = Lowering::new(plan, pes);
     lowering.lower_procedures();
-    let Lowering { mut program, layout, .. } = lowering;
+    let Lowering { mut program, layout, errors, .. } = lowering;
+    if !errors.is_empty() {
+        return Err(errors);
+    }
     let regions = regions::outline_machines(&mut program);
-    print::print(&program, &layout, &regions)
+    Ok(print::print(&program, &layout, &regions))
 }

@@ -3,6 +3,7 @@
 use super::directive::{self, Names, PartitionId, SENTINEL, Tag};
 use super::lowering::{Layout, Remark};
 use crate::fortran::{Form, Line, Plain, Printer, Target, Unit};
+use crate::needed::needed_procedures;
 use crate::outline::free_variables;
 use adetran_ir::{ProcId, Program, Stmt, VarId};
 use adetran_kernels::usage::Variables;
@@ -10,7 +11,7 @@ use std::collections::BTreeMap;
 
 pub fn print(program: &Program, layout: &Layout, regions: &BTreeMap<ProcId, Variables>) -> Vec<u8> {
     let printer = Printer::new(program, Form::Fixed);
-    let units = program.procedures.keys().map(|id| match regions.get(&id) {
+    let units = needed_procedures(program).into_iter().map(|id| match regions.get(&id) {
         Some(own) => region(&printer, layout, id, own),
         None => {
             let mut unit = printer.procedure(id, &mut Plain);

@@ -1,5 +1,6 @@
 //! Host linkage: all that runs on the machine goes into subroutines that are each one parallel region.
 
+use crate::needed::needed_procedures;
 use crate::outline::{free_variables, outline};
 use adetran_ir::{
     Callee, ProcId, Program, Stmt, StmtKind, Storage, View, each_stmt, rewrite_stmts,
@@ -51,6 +52,13 @@ fn enclose(program: &Program, transfers: Vec<Stmt>, stmts: &mut Vec<Stmt>) {
 /// Returns the procedures that are parallel regions, each with the scalars that are its own.
 pub fn outline_machines(program: &mut Program) -> BTreeMap<ProcId, Variables> {
     let shared = shared_with_host(program);
+    // The routines that were inlined leave their names to the regions.
+    let needed = needed_procedures(program);
+    program
+        .procedures
+        .iter_mut()
+        .filter(|(id, _)| !needed.contains(id))
+        .for_each(|(_, procedure)| procedure.name = "inlined".into());
     let mut regions = BTreeMap::new();
     for id in program.procedures.keys() {
         let mut body = std::mem::take(&mut program[id].body);
