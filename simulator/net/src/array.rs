@@ -54,14 +54,6 @@ impl PeArray {
         self.rows * self.columns
     }
 
-    pub fn rows(self) -> usize {
-        self.rows
-    }
-
-    pub fn columns(self) -> usize {
-        self.columns
-    }
-
     /// Who owns the segments that run along `axis` of a 2-D or 3-D region.
     pub fn distribution(self, region: &[Interval], axis: usize) -> Distribution {
         let band = |axis: usize, parts| Band { axis, indices: region[axis], parts };
