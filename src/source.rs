@@ -26,7 +26,7 @@ pub struct Arguments {
     form: Option<Form>,
     /// The last column of fixed form
     #[arg(long, value_name = "N", default_value_t = 72, value_parser = clap::value_parser!(u16).range(7..=1024), help_heading = "Source")]
-    line_length: u16,
+    pub line_length: u16,
     /// Override a PARAMETER wherever it is defined
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting, help_heading = "Source")]
     settings: Vec<(String, String)>,
