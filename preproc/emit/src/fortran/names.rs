@@ -1,7 +1,7 @@
 //! Makes names unique, changing as few of the user's as it can.
 
-use adetran_ir::{Argument, Call, Callee, ExprKind, Operand, ProcId, ProcedureKind, Program};
-use adetran_ir::{Stmt, StmtKind, each_operand, each_stmt};
+use adetran_analysis::each_call;
+use adetran_ir::{Argument, Callee, ProcId, ProcedureKind, Program, Stmt};
 use std::collections::{HashMap, HashSet};
 
 /// Starts the names that targets spell out themselves. No variable gets such a name, and no procedure with one is
@@ -103,24 +103,12 @@ impl Globals {
 
 /// Visits every procedure that the statements call or pass on.
 pub fn each_callee<'a>(stmts: &'a [Stmt], visit: &mut dyn FnMut(&'a Callee)) {
-    let mut visit_call = |call: &'a Call| {
+    each_call(stmts, &mut |call| {
         visit(&call.callee);
         for argument in &call.arguments {
             if let Argument::Procedure(callee) = argument {
                 visit(callee);
             }
-        }
-    };
-    each_stmt(stmts, &mut |stmt| {
-        if let StmtKind::Call(call) = &stmt.kind {
-            visit_call(call);
-        }
-    });
-    each_operand(stmts, &mut |operand| {
-        if let Operand::Value(value) = operand
-            && let ExprKind::Call(call) = &value.kind
-        {
-            visit_call(call);
         }
     });
 }

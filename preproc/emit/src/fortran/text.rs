@@ -101,9 +101,10 @@ impl Page {
         let mut quoted = false;
         let breakable: Vec<bool> = text
             .iter()
-            .map(|byte| {
+            .enumerate()
+            .map(|(at, byte)| {
                 quoted ^= *byte == b'\'';
-                !quoted && matches!(byte, b' ' | b',')
+                !quoted && (*byte == b' ' || (*byte == b',' && text.get(at + 1) != Some(&b' ')))
             })
             .collect();
         let (width, mark, resumed): (_, &[u8], _) = match self.form {

@@ -134,6 +134,11 @@ impl Division<'_> {
                         kernel.collected.iter().chain(kernel.reductions.iter().map(|(var, _)| var)),
                     );
                 }
+                if let StmtKind::Pcast(pcast) = &stmt.kind {
+                    each_call(&pcast.body, &mut |call| {
+                        reads.extend(self.summaries.call_effects(self.program, call).reads)
+                    });
+                }
                 stmt.operands(&mut |operand| {
                     operand.walk(&mut |operand| {
                         reads.extend(

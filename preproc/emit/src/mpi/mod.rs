@@ -24,7 +24,9 @@ const TITLE: &str =
 
 /// Prints the kernel stage's program.
 pub fn mpi(mut program: Program, options: Options<'_>) -> Result<Vec<u8>, Vec<Diagnostic>> {
-    native::prepare(&mut program, options);
+    if options.check_bounds {
+        native::check_subscripts(&mut program);
+    }
     let exchanges = distribute(&mut program)?;
     let printer = Printer::new(&program, Form::Free);
     let (shop, memory) = (Workshop::new(&printer, options), DistributedMemory::new(&program));
@@ -68,22 +70,20 @@ fn distribute(program: &mut Program) -> Result<Exchanges, Vec<Diagnostic>> {
     if errors.is_empty() { Ok(exchanges) } else { Err(errors) }
 }
 
-/// Merging needs the same old value on all ranks, even where the program has assigned none. So the locals that blocks
-/// collect, or that they could be copied from, become static. Returns the variables that are merged or reduced.
+/// Merging needs the same old value on all ranks, even where the program has assigned none, so the locals that
+/// blocks collect become static. Returns the variables that are merged or reduced.
 fn start_alike(program: &mut Program, body: &[Stmt]) -> Vec<VarId> {
-    let (mut collected, mut reduced) = (Vec::new(), Vec::new());
+    let (mut collected, mut reduced) = (Vec::<VarId>::new(), Vec::new());
     each_stmt(body, &mut |stmt| {
         if let StmtKind::Kernel(kernel) = &stmt.kind {
             collected.extend(&kernel.collected);
             reduced.extend(kernel.reductions.iter().map(|(var, _)| *var));
         }
     });
-    if !collected.is_empty() {
-        adetran_ir::each_access(body, &mut |var, _| {
-            if program[var].storage == Storage::Local {
-                program[var].storage = Storage::Saved;
-            }
-        });
+    for &var in &collected {
+        if program[var].storage == Storage::Local {
+            program[var].storage = Storage::Saved;
+        }
     }
     [collected, reduced].concat()
 }
@@ -138,14 +138,15 @@ impl Ranks<'_> {
         let on_variable = |unit: &mut Unit<'_>, name: &str, var: &VarId| {
             unit.statement(&runtime::on_variable(name, program, *var, span), &mut Plain);
         };
+        let passes = self.exchanges.values().flatten().filter(|pass| !involves_host(pass));
+        let moving: BTreeSet<_> = passes.map(|pass| pass.array).collect();
         for (var, written) in kernel::shared_variables(block) {
-            if let Some(direction) =
-                block.direction.as_ref().filter(|_| written && program[var].is_segment_array())
+            if let Some(direction) = &block.direction
+                && written
+                && moving.contains(&var)
             {
-                unit.code(format!(
-                    "call ade_settle({})",
-                    self.memory.view(var, View::Along(direction.axis))
-                ));
+                let view = self.memory.view(var, View::Along(direction.axis));
+                unit.code(format!("call ade_settle({view})"));
             }
         }
         block.collected.iter().for_each(|var| on_variable(unit, "ade_remember", var));

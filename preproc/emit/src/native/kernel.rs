@@ -94,16 +94,12 @@ fn points(unit: &mut Unit<'_>, memory: &mut dyn Memory, kernel: &Kernel) {
             memory.share(unit, kernel, position, tile.map_or(1, |tile| tile.lanes));
         let index = unit.name(range.var);
         if let Some(tile) = tile {
-            let step = if range.step.as_integer() == Some(1) {
-                String::new()
-            } else {
-                format!("/{}", unit.primary(&range.step))
+            let distance = format!("{last} - {index}");
+            let left = match range.step.as_integer() {
+                Some(1) => distance,
+                _ => format!("({distance})/{}", unit.primary(&range.step)),
             };
-            live = Some(format!(
-                "{} = min({}, int(({last} - {index}){step}) + 1)",
-                unit.name(tile.live),
-                tile.lanes
-            ));
+            live = Some(format!("{} = min({}, int({left}) + 1)", unit.name(tile.live), tile.lanes));
         }
         format!(
             "{index} = {first}, {last}{}",

@@ -3,10 +3,11 @@
 mod check;
 pub mod kernel;
 pub mod layout;
-mod squeeze;
 mod stage;
 pub mod work;
 pub mod worker;
+
+pub use check::check_subscripts;
 
 use crate::fortran::{Line, Printer, Target, Unit, each_callee, name_part};
 use adetran_ir::{
@@ -123,14 +124,6 @@ impl ArraysModule {
         lines.push(Line::Close("end subroutine ade_prepare".into()));
         lines.push(Line::Close(format!("end module {ARRAYS_MODULE}")));
         lines
-    }
-}
-
-/// What both targets do to the kernel stage's program first.
-pub fn prepare(program: &mut Program, options: Options<'_>) {
-    squeeze::squeeze_common(program);
-    if options.check_bounds {
-        check::check_subscripts(program);
     }
 }
 

@@ -21,8 +21,19 @@ impl<'k> Staging<'k> {
     /// `None` if the kernel stages nothing.
     pub fn new(unit: &mut Unit<'_>, kernel: &'k Kernel) -> Option<Self> {
         let (tile, direction) = kernel.tile.as_ref().zip(kernel.direction.as_ref())?;
-        let parts = tile.stages.iter().flat_map(|stage| stage.load.iter().chain(&stage.store));
-        let depth = parts.map(|part| part.components.len()).max()?;
+        let parts = || tile.stages.iter().flat_map(|stage| stage.load.iter().chain(&stage.store));
+        let depth = parts().map(|part| part.components.len()).max()?;
+        // A loop of one trip is not printed, and its index not declared.
+        let mut index = |name, bounds: &dyn Fn(&Part) -> Option<&Interval>| match parts()
+            .filter_map(bounds)
+            .any(|bounds| bounds.len() != 1)
+        {
+            true => unit.temporary(name, Type::INTEGER),
+            false => String::new(),
+        };
+        let along = index("along", &|part| Some(&part.along));
+        let components =
+            (0..depth).map(|dim| index("component", &|part| part.components.get(dim))).collect();
         let step = &kernel.ranges[0].step;
         Some(Staging {
             tile,
@@ -35,8 +46,8 @@ impl<'k> Staging<'k> {
             },
             live: unit.name(tile.live),
             lane: unit.temporary("lane", Type::INTEGER),
-            along: unit.temporary("along", Type::INTEGER),
-            components: (0..depth).map(|_| unit.temporary("component", Type::INTEGER)).collect(),
+            along,
+            components,
         })
     }
 

@@ -14,7 +14,9 @@ const TITLE: &str = "An ADETRAN4 program, translated by adetran for threads. To 
 
 /// Prints the kernel stage's program.
 pub fn threads(mut program: Program, options: Options<'_>) -> Vec<u8> {
-    native::prepare(&mut program, options);
+    if options.check_bounds {
+        native::check_subscripts(&mut program);
+    }
     let printer = Printer::new(&program, Form::Free);
     let memory = SharedMemory { program: &program, names: ArrayNames::default() };
     let mut target = Threads { shop: Workshop::new(&printer, options), memory };

@@ -4,6 +4,7 @@ use crate::fortran::{Plain, Unit};
 use crate::native::work::{cost, fork};
 use crate::native::worker::{Fork, Worker};
 use crate::native::{Memory, Workshop};
+use adetran_analysis::each_call;
 use adetran_ir::{Operand, Pcast, Span, StmtKind, each_operand};
 
 /// The side of a square block of a transposition, whose rows stay in the cache.
@@ -19,11 +20,11 @@ pub fn print(
     span: Span,
 ) {
     let mut worker = Worker::for_pcast(shop, memory, caller, pcast, span);
-    let fork = if pcast.independent {
-        fork(caller, &pcast.ranges, cost(&pcast.body))
-    } else {
-        Fork::Never
-    };
+    // The local arrays of a function are static, so only one thread may call it.
+    let mut is_parallel = pcast.independent;
+    each_call(&pcast.body, &mut |_| is_parallel = false);
+    let fork =
+        if is_parallel { fork(caller, &pcast.ranges, cost(&pcast.body)) } else { Fork::Never };
     match fork {
         Fork::Never => worker.unit.nest(&pcast.ranges, &pcast.body, &mut Plain),
         _ => blocks(&mut worker.unit, pcast),
