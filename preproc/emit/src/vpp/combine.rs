@@ -25,6 +25,8 @@ pub struct Parts {
     pub accumulators: Vec<VarId>,
     /// Each PE's variable, and the array with a last subscript for each PE that tells the others of it.
     tables: Vec<(VarId, VarId)>,
+    /// Follows each PE's entries in the tables.
+    resets: Vec<Stmt>,
     /// Runs for each PE, once all tables are known everywhere.
     merges: Vec<Stmt>,
     after: Vec<Stmt>,
@@ -85,6 +87,7 @@ impl Lowering {
                 )]
             }));
         }
+        entries.extend(parts.resets);
         if !entries.is_empty() || !parts.reductions.is_empty() {
             out.extend(self.spread(partition, pes.clone(), entries, parts.reductions));
         }
@@ -190,7 +193,8 @@ impl Lowering {
         }
         let part = self.rename(var, "_part", parts);
         parts.accumulators.push(part);
-        parts.before.extend(self.define(part, |this, _| Expr::identity(op, this.program[var].ty)));
+        let clear = self.define(part, |this, _| Expr::identity(op, this.program[var].ty));
+        parts.before.extend(clear.clone());
         let combined =
             |this: &Self, at: &[Expr], other| Expr::binary(op, this.element(var, at), other);
         if reduction(op).is_some() {
@@ -200,6 +204,8 @@ impl Lowering {
                 .extend(self.define(var, |this, at| combined(this, at, this.element(part, at))));
         } else {
             let value = self.publish(part, parts);
+            // Without the directives one PE makes all the entries, and its part must count once.
+            parts.resets.extend(clear);
             parts.merges.extend(self.define(var, |this, at| combined(this, at, value(this, at))));
         }
     }
