@@ -5,6 +5,7 @@ use adetran_ir::Code;
 const STAGES: &[(&str, &[Code])] = &[
     ("Source text, Fortran and the layers", adetran_front::CODES),
     ("Calls and data shared between units", adetran_flatten::CODES),
+    ("Directions, and replicated data in a block", adetran_analysis::CODES),
     ("The plan", adetran_transfers::CODES),
     ("Printing for MPI", adetran_emit::CODES),
     ("At run time, in the simulator", adetran_engine::CODES),

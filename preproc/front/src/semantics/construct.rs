@@ -330,7 +330,8 @@ impl<'a> Scope<'a> {
                 let message =
                     format!("the range of {} depends on another index of the block", written.index);
                 let error = Diagnostic::error(codes::RANGES, written.index.span, message);
-                return Err(error.help("cover the whole rectangle, and test the indices inside"));
+                return Err(error
+                    .help("cover the whole rectangle, or make the outer index that of a `gdo`"));
             }
         }
         Ok(())
