@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod emit;
 mod examples;
+mod explain;
 mod machines;
 mod run;
 mod scale;
@@ -31,6 +32,7 @@ macro_rules! commands {
 commands! {
     check: Check,
     run: Run,
+    explain: Explain,
     emit: Emit,
     build: Build,
     scale: Scale,
