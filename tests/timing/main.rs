@@ -7,6 +7,7 @@ mod by_hand;
 mod common;
 mod reports;
 mod scale;
+mod simgrid;
 mod vector;
 
 use common::Folder;

@@ -75,6 +75,16 @@ fn the_trace_accounts_for_all_the_time_of_each_pe() {
     assert_eq!(edges.map(|event| &event["ph"]).collect::<Vec<_>>(), ["b", "e"]);
 }
 
+#[test]
+fn the_advice_names_idle_pes_and_is_silent_on_an_even_load() {
+    let advice = |size| {
+        crate::run(VIEW_CHANGE, &format!("--pes 16 --set work=99 --set {size}"))["advice"]
+            .to_string()
+    };
+    assert!(advice("n=3").contains("1.78 times the average work, and 7 of the 16 PEs have none"));
+    assert_eq!(advice("n=8"), "[]");
+}
+
 /// The page as a browser has parsed it.
 fn in_chromium(folder: &Folder, page: &str) -> String {
     let profile = format!("--user-data-dir={}", folder.path().join("profile").display());

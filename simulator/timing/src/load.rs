@@ -14,8 +14,9 @@ pub struct Load {
     pub mean: f64,
     pub flops: f64,
     pub shared_bytes: f64,
-    /// The elements of the longest vector, if segments run side by side.
+    /// If segments run side by side: the elements of the longest vector, and the share of its time that is start-up.
     pub vector_length: u64,
+    pub startup_share: f64,
     values: Vec<i64>,
     /// The running sums as they stood.
     sums: [i64; 3],
@@ -84,7 +85,10 @@ impl Load {
                 Some(direction) => each.by_owner(direction, array, ranges, &mut ticks),
                 None => each.by_deal(array, segments as u64, &mut ticks),
             };
-            self.vector_length = block.across.map_or(0, |_| longest.min(each.strip_length));
+            if each.strip > 0.0 {
+                self.vector_length = longest.min(each.strip_length);
+                self.startup_share = each.strip / each.of_row(self.vector_length);
+            }
         }
         let tick = 1.0 / (TICKS_PER_CYCLE * machine.pe.clock.0);
         self.seconds = ticks.into_iter().map(|ticks| ticks * tick).collect();

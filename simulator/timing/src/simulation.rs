@@ -4,7 +4,7 @@ use crate::clocks::{Activity, Clocks, Timeline};
 use crate::instrument::cost::TICKS_PER_CYCLE;
 use crate::load::Load;
 use crate::site::{BlockCost, Model, PassCost, SiteKind, Tariff};
-use crate::traffic::{Flight, Pattern};
+use crate::traffic::{Flight, Pattern, share_to_move};
 use adetran_net::{Memory, Observer, PeArray};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -42,7 +42,8 @@ pub(crate) struct Account {
     pub longest: f64,
     pub mean: f64,
     pub load: Load,
-    pattern: Option<usize>,
+    /// Of a PASS: the number of its pattern, and the share of it that moves.
+    pattern: Option<(usize, f64)>,
     flight: Flight,
 }
 
@@ -149,16 +150,20 @@ impl Simulation {
             let seconds = machine.network.latency.0 + bytes / machine.host.bandwidth.0;
             return self.clocks.together(Activity::Host, Some(site), seconds);
         }
-        let pattern = *account.pattern.get_or_insert_with(|| {
-            self.patterns.iter().position(|(other, _)| other.same_messages(pass)).unwrap_or_else(
-                || {
-                    self.patterns
-                        .push((pass.clone(), Pattern::new(pass, self.array, &machine.network)));
-                    self.patterns.len() - 1
-                },
-            )
+        let (pattern, share) = *account.pattern.get_or_insert_with(|| {
+            let known = self.patterns.iter().position(|(other, _)| other.same_messages(pass));
+            let pattern = known.unwrap_or_else(|| {
+                let new = Pattern::new(pass, self.array, &machine.network);
+                self.patterns.push((pass.clone(), new));
+                self.patterns.len() - 1
+            });
+            match site.checked_sub(1).map(|before| &self.model.sites[before].kind) {
+                Some(SiteKind::Pass(before)) => (pattern, share_to_move(pass, before, self.array)),
+                _ => (pattern, 1.0),
+            }
         });
-        self.patterns[pattern].1.launch(&self.clocks.now, &mut self.ports, &mut account.flight);
+        let (_, pattern) = &self.patterns[pattern];
+        pattern.launch(share, &self.clocks.now, &mut self.ports, &mut account.flight);
         if let Some(timeline) = self.clocks.timeline.as_mut().filter(|timeline| !timeline.is_full())
         {
             let start = self.clocks.now.iter().copied().fold(f64::INFINITY, f64::min);

@@ -14,6 +14,14 @@ pub fn advise(simulation: &Simulation, summary: &Summary, sources: &Sources) -> 
     for entry in &summary.sites {
         advice.extend(on_entry(simulation, summary, entry, sources));
     }
+    advice.extend(on_imbalance(simulation, summary));
+    advice.extend(on_vector_length(simulation, summary));
+    let moving = summary.percent(summary.transfer_seconds);
+    if moving >= NOTABLE_PERCENT {
+        advice.push(format!(
+            "In all, transfers that no work hides take {moving:.0}% of the time in G units."
+        ));
+    }
     let host = 100.0 * ratio(simulation.host_code, summary.seconds);
     if host >= 4.0 * NOTABLE_PERCENT {
         advice.push(format!(
@@ -76,27 +84,47 @@ fn on_entry(
         ));
     }
     advice.dedup();
-    let idle = account.load.seconds.iter().filter(|seconds| **seconds == 0.0).count();
-    if let Some(imbalance) = entry.imbalance.filter(|imbalance| *imbalance >= 1.25) {
-        let idle = if idle > 0 {
-            format!(", and {idle} of {} PEs have none", summary.pes)
-        } else {
-            String::new()
-        };
-        advice.push(format!(
-            "{opening}. Its busiest PE has {imbalance:.1} times the average work{idle}."
-        ));
-    }
     if account.seconds > 2.0 * account.longest && entry.bytes > 0 {
         advice.push(format!(
             "{opening}, mostly to combine and hand round its results ({each} each time)."
         ));
     }
-    if (1..32).contains(&account.load.vector_length) {
-        advice.push(format!(
-            "{opening}. Its vectors are only {} long, so start-up counts.",
-            account.load.vector_length
-        ));
-    }
     advice
+}
+
+/// Names the block that loses the most to uneven work.
+fn on_imbalance(simulation: &Simulation, summary: &Summary) -> Option<String> {
+    let lost = |entry: &Entry| -> f64 {
+        let accounts = entry.sites.iter().map(|&site| &simulation.accounts[site]);
+        accounts.map(|account| account.longest - account.mean).sum()
+    };
+    let waiting = summary.percent(summary.wait_seconds);
+    let worst = summary.sites.iter().max_by(|a, b| lost(a).total_cmp(&lost(b)))?;
+    let imbalance =
+        worst.imbalance.filter(|&imbalance| waiting >= NOTABLE_PERCENT && imbalance > 1.05)?;
+    let work = &simulation.accounts[worst.sites[0]].load.seconds;
+    let idle = match work.iter().filter(|seconds| **seconds == 0.0).count() {
+        0 => String::new(),
+        idle => format!(", and {idle} of the {} PEs have none", summary.pes),
+    };
+    Some(format!(
+        "PEs wait for one another {waiting:.0}% of the time in G units. At {}:{} the busiest has {imbalance:.2} \
+         times the average work{idle}. Try a PE count that shares the segments evenly.",
+        worst.file, worst.line
+    ))
+}
+
+/// Speaks of the dearest block only.
+fn on_vector_length(simulation: &Simulation, summary: &Summary) -> Option<String> {
+    let Entry { file, line, sites, .. } =
+        summary.sites.iter().find(|entry| entry.imbalance.is_some())?;
+    let load = &simulation.accounts[sites[0]].load;
+    (load.startup_share >= 0.25).then(|| {
+        format!(
+            "{file}:{line}: vectors are only {} long here, so start-up is {:.0}% of the block. \
+             Longer loop bodies or a larger grid would share it out.",
+            load.vector_length,
+            100.0 * load.startup_share
+        )
+    })
 }
