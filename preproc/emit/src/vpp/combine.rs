@@ -88,7 +88,10 @@ impl Lowering {
             }));
         }
         entries.extend(parts.resets);
-        if !entries.is_empty() || !parts.reductions.is_empty() {
+        if entries.is_empty() && !parts.reductions.is_empty() {
+            entries.push(self.comment("this loop only carries the reductions".into()));
+        }
+        if !entries.is_empty() {
             out.extend(self.spread(partition, pes.clone(), entries, parts.reductions));
         }
         for (var, table) in parts.tables {

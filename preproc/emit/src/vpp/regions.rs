@@ -52,6 +52,14 @@ fn enclose(program: &Program, transfers: Vec<Stmt>, stmts: &mut Vec<Stmt>) {
 /// Returns the procedures that are parallel regions, each with the scalars that are its own.
 pub fn outline_machines(program: &mut Program) -> BTreeMap<ProcId, Variables> {
     let shared = shared_with_host(program);
+    let private_variables = |program: &Program, region: &[Stmt]| {
+        let mut private = &free_variables(program, region) - &shared;
+        private.retain(|var| program[*var].storage == Storage::Local);
+        private
+    };
+    let scalars = |program: &Program, variables: &Variables| -> Variables {
+        variables.iter().copied().filter(|var| !program[*var].is_array()).collect()
+    };
     // The routines that were inlined leave their names to the regions.
     let needed = needed_procedures(program);
     program
@@ -62,23 +70,18 @@ pub fn outline_machines(program: &mut Program) -> BTreeMap<ProcId, Variables> {
     let mut regions = BTreeMap::new();
     for id in program.procedures.keys() {
         let mut body = std::mem::take(&mut program[id].body);
+        body.pop_if(|last| last.kind == StmtKind::Return);
         let name = program[id].name.clone();
-        let own_scalars = |program: &Program, inside: &[Stmt]| {
-            let mut own = &free_variables(program, inside) - &shared;
-            own.retain(|var| program[*var].storage == Storage::Local && !program[*var].is_array());
-            own
-        };
         if let [Stmt { kind: StmtKind::Machine(machine, inside), .. }] = body.as_mut_slice()
             && *machine == name
         {
-            regions.insert(id, own_scalars(program, inside));
+            regions.insert(id, scalars(program, &private_variables(program, inside)));
             body = std::mem::take(inside);
         }
         rewrite_stmts(&mut body, &mut |stmt, list| {
             let StmtKind::Machine(name, inside) = stmt.kind else { return list.push(stmt) };
-            let own = own_scalars(program, &inside);
-            let mut private = &free_variables(program, &inside) - &shared;
-            private.retain(|var| program[*var].storage == Storage::Local);
+            let private = private_variables(program, &inside);
+            let own = scalars(program, &private);
             let call = outline(program, &name, inside, stmt.span, |var| private.contains(&var));
             if let StmtKind::Call(adetran_ir::Call { callee: Callee::Defined(region), .. }) =
                 call.kind
