@@ -66,22 +66,13 @@ contains
     integer(int64), intent(in) :: subscript, lower, upper
     character(len=*), intent(in) :: what
     integer(int64) :: same
+    character(len=80) :: numbers
     same = subscript
     if (subscript < lower .or. subscript > upper) then
-      call ade_fail(what // ' is ' // decimal(subscript) // ', outside ' // decimal(lower) // ':' // decimal(upper))
+      write (numbers, '(3(a, i0))') ' is ', subscript, ', outside ', lower, ':', upper
+      call ade_fail(what // trim(numbers))
     end if
   end function ade_in_bounds
-
-  recursive function decimal(number) result(text)
-    integer(int64), intent(in) :: number
-    character(len=:), allocatable :: text
-    text = achar(iachar('0') + abs(mod(number, 10_int64)))
-    if (number/10 /= 0) then
-      text = decimal(number/10) // text
-    else if (number < 0) then
-      text = '-' // text
-    end if
-  end function decimal
 
   ! STOP in a parallel block. The program ends when the threads have left the block.
   subroutine ade_ask_stop(code, message)
