@@ -14,29 +14,64 @@ impl Extent {
     const ONE: Extent = Extent { count: 1, from: 0, to: 0 };
 }
 
-/// How to copy one box: planes of rows, or planes to be transposed.
+/// A plane is copied in blocks of at most this many elements a side, which fit in the cache.
+const BLOCK: usize = 64;
+/// Squares of this many elements a side are transposed in registers.
+const SIDE: usize = 4;
+const CACHE_LINE: usize = 64;
+
+/// How to copy one box: as rows, or as blocks to be transposed.
 #[derive(Clone, Debug)]
 pub struct BoxCopy {
     element: usize,
+    blocks: Vec<Block>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Block {
+    from: isize,
+    to: isize,
     /// Along which the target is contiguous, if it is anywhere.
     row: Extent,
     /// Along which the source is contiguous, if that is not the row.
     column: Extent,
-    /// The outermost last.
-    planes: Vec<Extent>,
 }
 
 impl BoxCopy {
     pub fn new(element: usize, extents: impl IntoIterator<Item = Extent>) -> BoxCopy {
-        let mut planes: Vec<_> = extents.into_iter().filter(|extent| extent.count != 1).collect();
-        planes.sort_by_key(|extent| extent.to);
-        let mut take = |contiguous: &dyn Fn(&Extent) -> bool| {
-            let index = planes.iter().position(contiguous).unwrap_or(0);
-            if planes.is_empty() { Extent::ONE } else { planes.remove(index) }
+        let mut outer: Vec<_> = extents.into_iter().filter(|extent| extent.count != 1).collect();
+        outer.sort_by_key(|extent| extent.to);
+        let row = if outer.is_empty() { Extent::ONE } else { outer.remove(0) };
+        let suitability =
+            |extent: &Extent| (extent.from == element as isize, extent.count.min(16), -extent.from);
+        let column = (0..outer.len()).max_by_key(|index| suitability(&outer[*index]));
+        let column = column.map_or(Extent::ONE, |index| outer.remove(index));
+
+        let side = if row.from == row.to { usize::MAX } else { BLOCK };
+        let cut = |extent: Extent| {
+            (0..extent.count).step_by(side).map(move |start| {
+                (start as isize, Extent { count: side.min(extent.count - start), ..extent })
+            })
         };
-        let row = take(&|_| true);
-        let column = take(&|extent| extent.from == element as isize);
-        BoxCopy { element, row, column, planes }
+        let mut blocks = Vec::from_iter(cut(column).flat_map(|(j, column)| {
+            cut(row).map(move |(i, row)| Block {
+                from: i * row.from + j * column.from,
+                to: i * row.to + j * column.to,
+                row,
+                column,
+            })
+        }));
+        for extent in outer {
+            let moved = |index: isize| {
+                blocks.iter().map(move |block| Block {
+                    from: block.from + index * extent.from,
+                    to: block.to + index * extent.to,
+                    ..*block
+                })
+            };
+            blocks = (0..extent.count as isize).flat_map(moved).collect();
+        }
+        BoxCopy { element, blocks }
     }
 
     /// # Safety
@@ -46,118 +81,175 @@ impl BoxCopy {
         unsafe {
             #[cfg(target_arch = "x86_64")]
             if is_x86_feature_detected!("avx2") {
-                return self.each_plane(&self.planes, from, to, plane_with_avx2);
+                return avx2::run(self, from, to);
             }
-            self.each_plane(&self.planes, from, to, plane)
+            self.run_with(from, to, square::<u32>, square::<u64>)
         }
     }
 
-    unsafe fn each_plane(
+    /// Sizes known at compile time turn each `memcpy` into a few moves.
+    #[inline(always)]
+    unsafe fn run_with(
         &self,
-        planes: &[Extent],
         from: *const u8,
         to: *mut u8,
-        copy: unsafe fn(&BoxCopy, *const u8, *mut u8),
+        square4: impl Square,
+        square8: impl Square,
     ) {
-        // SAFETY: each plane is part of the box.
-        unsafe {
-            let Some((outer, inner)) = planes.split_last() else { return copy(self, from, to) };
-            for index in 0..outer.count as isize {
-                self.each_plane(
-                    inner,
-                    from.offset(index * outer.from),
-                    to.offset(index * outer.to),
-                    copy,
-                );
+        let element = self.element;
+        let contiguous = |stride: isize| stride == element as isize;
+        for (index, &Block { row, column, .. }) in self.blocks.iter().enumerate() {
+            let start =
+                |block: &Block| (from.wrapping_offset(block.from), to.wrapping_offset(block.to));
+            let (at, next) = (start(&self.blocks[index]), self.blocks.get(index + 1).map(start));
+            // SAFETY: each way visits exactly the elements of the block.
+            unsafe {
+                if contiguous(row.from) && contiguous(row.to) {
+                    match row.count * element {
+                        32 => pieces(32, column, Extent::ONE, at),
+                        64 => pieces(64, column, Extent::ONE, at),
+                        128 => pieces(128, column, Extent::ONE, at),
+                        bytes => pieces(bytes, column, Extent::ONE, at),
+                    }
+                    continue;
+                }
+                match (element, contiguous(row.to) && contiguous(column.from)) {
+                    (4, true) => transpose(4, square4, row, column, at, next),
+                    (8, true) => transpose(8, square8, row, column, at, next),
+                    (16, true) => transpose(16, square::<u128>, row, column, at, next),
+                    (4, false) => pieces(4, row, column, at),
+                    (8, false) => pieces(8, row, column, at),
+                    _ => pieces(element, row, column, at),
+                }
             }
+        }
+    }
+}
+
+/// A place in the source and its place in the target.
+type Ends = (*const u8, *mut u8);
+
+fn offset((from, to): Ends, steps: [(Extent, usize); 2]) -> Ends {
+    steps.into_iter().fold((from, to), |(from, to), (extent, count)| {
+        (
+            from.wrapping_offset(extent.from * count as isize),
+            to.wrapping_offset(extent.to * count as isize),
+        )
+    })
+}
+
+#[inline(always)]
+unsafe fn pieces(bytes: usize, inner: Extent, outer: Extent, start: Ends) {
+    for j in 0..outer.count {
+        for i in 0..inner.count {
+            let (from, to) = offset(start, [(inner, i), (outer, j)]);
+            // SAFETY: the piece is part of the block.
+            unsafe { from.copy_to_nonoverlapping(to, bytes) }
+        }
+    }
+}
+
+/// Transposes the square at some ends, given the strides between its lines in the source and in the target.
+/// Only [`transpose`] calls one, on squares within its block.
+trait Square: Fn(Ends, isize, isize) + Copy {}
+
+impl<F: Fn(Ends, isize, isize) + Copy> Square for F {}
+
+#[inline(always)]
+fn square<T: Copy>((from, to): Ends, from_stride: isize, to_stride: isize) {
+    // SAFETY: see `Square`.
+    unsafe {
+        let lines: [[T; SIDE]; SIDE] = std::array::from_fn(|k| {
+            from.offset(k as isize * from_stride).cast::<[T; SIDE]>().read_unaligned()
+        });
+        for k in 0..SIDE {
+            to.offset(k as isize * to_stride)
+                .cast::<[T; SIDE]>()
+                .write_unaligned(lines.map(|line| line[k]));
+        }
+    }
+}
+
+/// A processor foresees no walk across lines, so the next block is fetched along them meanwhile.
+#[inline(always)]
+unsafe fn transpose(
+    bytes: usize,
+    square: impl Square,
+    row: Extent,
+    column: Extent,
+    start: Ends,
+    next: Option<Ends>,
+) {
+    let (rows, columns) = (row.count / SIDE * SIDE, column.count / SIDE * SIDE);
+    let at = |i, j| offset(start, [(row, i), (column, j)]);
+    for j in (0..columns).step_by(SIDE) {
+        if let Some((from, to)) = next {
+            for line in j..j + SIDE {
+                prefetch(
+                    from.wrapping_offset(line as isize * row.from),
+                    if line < row.count { column.count * bytes } else { 0 },
+                );
+                prefetch(to.wrapping_offset(line as isize * column.to), row.count * bytes);
+            }
+        }
+        (0..rows).step_by(SIDE).for_each(|i| square(at(i, j), row.from, column.to));
+    }
+    let part = |extent: Extent, count: usize| Extent { count, ..extent };
+    // SAFETY: the squares and these two edges make up the block.
+    unsafe {
+        pieces(bytes, column, part(row, row.count - rows), at(rows, 0));
+        pieces(bytes, part(row, rows), part(column, column.count - columns), at(0, columns));
+    }
+}
+
+/// Starts loading some bytes into the cache, where the processor has an instruction for that.
+#[inline(always)]
+fn prefetch(start: *const u8, bytes: usize) {
+    for _line in (0..bytes).step_by(CACHE_LINE).map(|offset| start.wrapping_add(offset)) {
+        // SAFETY: a prefetch of any address is harmless.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_line.cast())
         }
     }
 }
 
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2")]
-unsafe fn plane_with_avx2(copy: &BoxCopy, from: *const u8, to: *mut u8) {
-    // SAFETY: the same contract.
-    unsafe { plane(copy, from, to) }
-}
+mod avx2 {
+    use super::{BoxCopy, Ends};
+    use std::arch::x86_64::*;
 
-/// Sizes known at compile time turn each `memcpy` into a few moves.
-#[inline(always)]
-unsafe fn plane(copy: &BoxCopy, from: *const u8, to: *mut u8) {
-    let BoxCopy { element, row, column, .. } = *copy;
-    let contiguous = |stride: isize| stride == element as isize;
-    // SAFETY: each way visits exactly the elements of the plane.
-    unsafe {
-        if contiguous(row.from) && contiguous(row.to) {
-            return match row.count * element {
-                32 => pieces(32, column, Extent::ONE, from, to),
-                64 => pieces(64, column, Extent::ONE, from, to),
-                bytes => pieces(bytes, column, Extent::ONE, from, to),
+    #[target_feature(enable = "avx2")]
+    pub unsafe fn run(copy: &BoxCopy, from: *const u8, to: *mut u8) {
+        // SAFETY: the contracts of `BoxCopy::run` and `Square`.
+        unsafe {
+            let square4 = |(from, to): Ends, from_stride: isize, to_stride: isize| {
+                let [mut a, mut b, mut c, mut d] =
+                    [0, 1, 2, 3].map(|k| _mm_loadu_ps(from.offset(k * from_stride).cast()));
+                _MM_TRANSPOSE4_PS(&mut a, &mut b, &mut c, &mut d);
+                (0..)
+                    .zip([a, b, c, d])
+                    .for_each(|(k, line)| _mm_storeu_ps(to.offset(k * to_stride).cast(), line));
             };
-        }
-        match (element, contiguous(row.to) && contiguous(column.from)) {
-            (4, true) => transpose::<u32>(row, column, from, to),
-            (8, true) => transpose::<u64>(row, column, from, to),
-            (16, true) => transpose::<u128>(row, column, from, to),
-            (4, false) => pieces(4, row, column, from, to),
-            (8, false) => pieces(8, row, column, from, to),
-            _ => pieces(element, row, column, from, to),
-        }
-    }
-}
-
-#[inline(always)]
-unsafe fn pieces(bytes: usize, inner: Extent, outer: Extent, from: *const u8, to: *mut u8) {
-    for j in 0..outer.count as isize {
-        for i in 0..inner.count as isize {
-            // SAFETY: the piece is part of the plane.
-            unsafe {
-                let source = from.offset(i * inner.from + j * outer.from);
-                source.copy_to_nonoverlapping(to.offset(i * inner.to + j * outer.to), bytes);
-            }
-        }
-    }
-}
-
-/// Squares of this many elements a side are transposed in registers.
-const SIDE: usize = 4;
-/// The source's rows that are walked together; their cache lines stay loaded from one square to the next.
-const STRIP: usize = 64;
-
-#[inline(always)]
-unsafe fn transpose<T: Copy>(row: Extent, column: Extent, from: *const u8, to: *mut u8) {
-    let size = size_of::<T>() as isize;
-    let source =
-        |i: usize, j: usize| from.wrapping_offset(i as isize * row.from + j as isize * size);
-    let target =
-        |i: usize, j: usize| to.wrapping_offset(i as isize * size + j as isize * column.to);
-    let (rows, columns) = (row.count / SIDE * SIDE, column.count / SIDE * SIDE);
-    // SAFETY: the squares and the two edges make up the plane.
-    unsafe {
-        for strip in (0..rows).step_by(STRIP) {
-            for j in (0..columns).step_by(SIDE) {
-                for i in (strip..rows.min(strip + STRIP)).step_by(SIDE) {
-                    let square: [[T; SIDE]; SIDE] = std::array::from_fn(|k| {
-                        source(i + k, j).cast::<[T; SIDE]>().read_unaligned()
-                    });
-                    for k in 0..SIDE {
-                        target(i, j + k)
-                            .cast::<[T; SIDE]>()
-                            .write_unaligned(square.map(|line| line[k]));
-                    }
+            let square8 = |(from, to): Ends, from_stride: isize, to_stride: isize| {
+                for half in 0..2 {
+                    let line = |k: isize| from.offset(k * from_stride + 16 * half).cast();
+                    let (even, odd) = (
+                        _mm256_loadu2_m128d(line(2), line(0)),
+                        _mm256_loadu2_m128d(line(3), line(1)),
+                    );
+                    _mm256_storeu_pd(
+                        to.offset(2 * half * to_stride).cast(),
+                        _mm256_unpacklo_pd(even, odd),
+                    );
+                    _mm256_storeu_pd(
+                        to.offset((2 * half + 1) * to_stride).cast(),
+                        _mm256_unpackhi_pd(even, odd),
+                    );
                 }
-            }
+            };
+            copy.run_with(from, to, square4, square8)
         }
-        let part = |extent: Extent, count: usize| Extent { count, ..extent };
-        let bytes = size as usize;
-        pieces(bytes, column, part(row, row.count - rows), source(rows, 0), target(rows, 0));
-        pieces(
-            bytes,
-            part(row, rows),
-            part(column, column.count - columns),
-            source(0, columns),
-            target(0, columns),
-        );
     }
 }
 
