@@ -1,8 +1,9 @@
 //! Whether an expression can be evaluated where the program would not have evaluated it.
 
 use crate::build::{all, max, min};
+use crate::usage::{self, Variables};
 use adetran_analysis::{Affine, Bounds};
-use adetran_ir::{Expr, ExprKind, Interval, Kernel, Op, Operand, Program, Ref, Stmt, VarId};
+use adetran_ir::{Expr, ExprKind, Interval, Kernel, Op, Operand, Program, Ref, Stmt, StmtKind, VarId};
 
 /// Visits each value that could make the operand fail: a subscript out of bounds, or an integer divisor.
 pub fn each_risk(
@@ -100,4 +101,32 @@ pub fn segments_exist(program: &Program, kernel: &Kernel, arrays: &[VarId]) -> E
             Expr::binary(Op::LessEqual, highest, Expr::integer(shared.last)),
         ]
     }))
+}
+
+/// What is known in one of a statement's bodies: a loop's range, or the limits that an IF puts on loop indices.
+pub fn bounds_inside(program: &Program, bounds: &Bounds, stmt: &Stmt, body: usize) -> Bounds {
+    fn limit(program: &Program, bounds: &mut Bounds, condition: &Expr, written: &Variables) {
+        let ExprKind::Apply(op, operands) = &condition.kind else { return };
+        if *op == Op::And {
+            operands.iter().for_each(|part| limit(program, bounds, part, written));
+        } else if let [left, right] = &operands[..]
+            && let Some((var, value)) = left.as_variable().filter(|var| !written.contains(var)).zip(right.as_integer())
+        {
+            let values = match op {
+                Op::GreaterEqual => Interval::new(value, i64::MAX),
+                Op::Greater => Interval::new(value.saturating_add(1), i64::MAX),
+                Op::LessEqual => Interval::new(i64::MIN, value),
+                Op::Less => Interval::new(i64::MIN, value.saturating_sub(1)),
+                _ => return,
+            };
+            bounds.set(var, values.intersect(bounds.of(&Expr::variable(var, program))));
+        }
+    }
+    let mut inner = bounds.clone();
+    match &stmt.kind {
+        StmtKind::Do(range, _) => return bounds.within(range),
+        StmtKind::If(condition, then, _) if body == 0 => limit(program, &mut inner, condition, &usage::written(then)),
+        _ => {}
+    }
+    inner
 }

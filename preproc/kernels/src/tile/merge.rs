@@ -1,24 +1,20 @@
-//! Merges innermost loops along a segment, so that a value is used while it is still in a register, and a
-//! recurrence has other work to overlap with. The later loop may lag by a few trips, and odd trips are peeled.
+//! Merges innermost loops along a segment, so that a value is used while it is still at hand, and a recurrence has
+//! other work to overlap with. Later loops may lag by a few trips, and one with no recurrence may run backward.
 
-use crate::build::twin;
+use super::touch::{Touch, commute, conflicts, touches};
+use crate::build::{all, twin, when};
 use crate::usage::{self, Variables, count_statements};
 use adetran_analysis::{Affine, Bounds};
-use adetran_ir::{
-    Access, Expr, Operand, Program, Range, Ref, Section, Stmt, StmtKind, any_stmt,
-    rename_variables, rewrite_exprs,
-};
+use adetran_ir::{Access, Expr, Interval, Op, Program, Range, Span, Stmt, StmtKind, any_stmt, rewrite_exprs};
+use std::collections::VecDeque;
 
-const MOST_BETWEEN: usize = 24;
-const MOST_PEELED_TRIPS: i64 = 4;
-const MOST_STATEMENTS: usize = 160;
+/// By which the loops of a group may start or end apart.
+const MOST_ODD_TRIPS: u64 = 6;
+const MOST_STATEMENTS: usize = 200;
+/// That may wait to go below a group.
+const MOST_WAITING: usize = 64;
 
-pub fn merge_loops(
-    program: &mut Program,
-    body: &mut Vec<Stmt>,
-    private: &Variables,
-    bounds: &Bounds,
-) {
+pub fn merge_loops(program: &mut Program, body: &mut Vec<Stmt>, private: &Variables, bounds: &Bounds) {
     let mut lasting = Variables::new();
     add_lasting(body, &mut lasting);
     let mut fleeting = private - &lasting;
@@ -26,7 +22,7 @@ pub fn merge_loops(
     Merger { program, fleeting }.list(body, bounds);
 }
 
-/// Adds the variables that may be read in another trip, or outside the innermost loop, where they were assigned.
+/// Adds the variables that may be read outside the trip of an innermost loop in which they were assigned.
 fn add_lasting(stmts: &[Stmt], lasting: &mut Variables) {
     for stmt in stmts {
         if let Some((range, body)) = innermost(stmt) {
@@ -35,28 +31,44 @@ fn add_lasting(stmts: &[Stmt], lasting: &mut Variables) {
             stmt.bodies().for_each(|body| add_lasting(body, lasting));
         }
         stmt.operands(&mut |operand| {
-            operand.walk(&mut |operand| {
-                lasting.extend(
-                    operand
-                        .access()
-                        .filter(|(_, access)| *access == Access::Read)
-                        .map(|(var, _)| var),
-                )
-            })
+            operand.walk(&mut |operand| lasting.extend(operand.access().filter(|(_, access)| *access == Access::Read).map(|(var, _)| var)))
         });
     }
 }
 
 fn innermost(stmt: &Stmt) -> Option<(&Range, &Vec<Stmt>)> {
     let StmtKind::Do(range, body) = &stmt.kind else { return None };
-    (!any_stmt(body, &mut |stmt| !matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::If(..))))
-        .then_some((range, body))
+    (!any_stmt(body, &mut |stmt| !matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::If(..)))).then_some((range, body))
 }
 
-struct Touch {
-    place: Ref,
-    writes: bool,
-    elements: Section,
+struct Member {
+    range: Range,
+    body: Vec<Stmt>,
+    touches: Vec<Touch>,
+    /// The group's index less this loop's.
+    lag: i64,
+    span: Span,
+}
+
+impl Member {
+    /// The values of the group's index at which it runs.
+    fn active(&self) -> Option<Interval> {
+        let (first, last) = (self.range.first.as_integer()? + self.lag, self.range.last.as_integer()? + self.lag);
+        Some(if self.range.step.as_integer() == Some(1) { Interval::new(first, last) } else { Interval::new(last, first) })
+    }
+
+    /// For each conflict with a later loop: the own index less the other's, where both touch one element.
+    fn distances<'a>(&'a self, later: &'a Member) -> impl Iterator<Item = Option<i64>> + 'a {
+        let written = &usage::written(&self.body) | &usage::written(&later.body);
+        conflicts(&self.touches, &later.touches).map(move |(own, other)| {
+            own.place.subscripts.iter().zip(&other.place.subscripts).find_map(|(own, other)| {
+                let (own, other) = (Affine::of(own)?, Affine::of(other)?);
+                let is_steady = own.variables().all(|var| !written.contains(&var));
+                (is_steady && own.coefficient(self.range.var) == 1 && other.coefficient(later.range.var) == 1).then_some(())?;
+                other.without(later.range.var).minus(&own.without(self.range.var))?.as_constant().filter(|distance| distance.abs() < 1 << 32)
+            })
+        })
+    }
 }
 
 struct Merger<'a> {
@@ -67,167 +79,118 @@ struct Merger<'a> {
 
 impl Merger<'_> {
     fn list(&mut self, stmts: &mut Vec<Stmt>, bounds: &Bounds) {
-        for mut stmt in std::mem::take(stmts) {
-            if innermost(&stmt).is_some() {
-                self.place(stmt, stmts, bounds);
+        let mut rest = VecDeque::from(std::mem::take(stmts));
+        while let Some(mut stmt) = rest.pop_front() {
+            if let Some(first) = self.member(&stmt, bounds) {
+                let group = self.gather(first, &mut rest, stmts, bounds);
+                stmts.extend(if group.len() > 1 { self.merged(&group) } else { vec![stmt] });
             } else {
-                let inner = if let StmtKind::Do(range, _) = &stmt.kind {
-                    &bounds.within(range)
-                } else {
-                    bounds
-                };
+                let inner = if let StmtKind::Do(range, _) = &stmt.kind { &bounds.within(range) } else { bounds };
                 stmt.bodies_mut().for_each(|body| self.list(body, inner));
                 stmts.push(stmt);
             }
         }
     }
 
-    /// Appends a loop to the list, or merges it with the nearest one that shares an array and can take it.
-    fn place(&mut self, second: Stmt, stmts: &mut Vec<Stmt>, bounds: &Bounds) {
-        let start = stmts.len().saturating_sub(MOST_BETWEEN);
-        let is_fence = |stmt: &Stmt| !crate::fuse::only_computes(std::slice::from_ref(stmt));
-        let start =
-            stmts[start..].iter().rposition(is_fence).map_or(start, |fence| start + fence + 1);
-        let touches: Vec<_> =
-            stmts[start..].iter().map(|stmt| self.touches(stmt, bounds)).collect();
-        let own = self.touches(&second, bounds);
-        for (candidate, first) in touches.iter().enumerate().rev() {
-            let Some(lag) = self.lag(&stmts[start + candidate], first, &second, &own) else {
-                continue;
-            };
-            // What lies between goes above the first loop if it can, and else below the second.
-            let (mut sunk, mut rises) = (vec![first], Vec::new());
-            for between in &touches[candidate + 1..] {
-                rises.push(sunk.iter().all(|other| conflicts(other, between).next().is_none()));
-                sunk.extend((rises.last() == Some(&false)).then_some(between));
+    fn member(&self, stmt: &Stmt, bounds: &Bounds) -> Option<Member> {
+        let (range, body) = innermost(stmt)?;
+        let is_steady = |bound: &Expr| !bound.mentions(|var| usage::written(body).contains(&var));
+        (range.step.as_integer()?.abs() == 1 && self.fleeting.contains(&range.var) && is_steady(&range.first) && is_steady(&range.last))
+            .then(|| Member { range: range.clone(), body: body.clone(), touches: touches(stmt, bounds, &self.fleeting), lag: 0, span: stmt.span })
+    }
+
+    /// Takes the loops that can join from `rest`. Other statements among them go `above` the group, or stay.
+    fn gather(&self, first: Member, rest: &mut VecDeque<Stmt>, above: &mut Vec<Stmt>, bounds: &Bounds) -> Vec<Member> {
+        let (mut group, mut waiting) = (vec![first], Vec::<Vec<Touch>>::new());
+        while let Some(stmt) = rest.get(waiting.len()).filter(|stmt| crate::fuse::only_computes(std::slice::from_ref(stmt)))
+            && waiting.len() < MOST_WAITING
+        {
+            let own = touches(stmt, bounds, &self.fleeting);
+            if waiting.iter().all(|other| commute(other, &own)) {
+                if let Some(member) = self.member(stmt, bounds).and_then(|member| joining(&group, member)) {
+                    group.push(member);
+                    rest.remove(waiting.len());
+                    continue;
+                }
+                if stmt.bodies().next().is_none() && group.iter().all(|member| commute(&member.touches, &own)) {
+                    above.extend(rest.remove(waiting.len()));
+                    continue;
+                }
             }
-            if sunk[1..].iter().all(|between| conflicts(between, &own).next().is_none()) {
-                let mut moved = stmts.split_off(start + candidate);
-                let first = moved.remove(0);
-                let (above, below): (Vec<_>, Vec<_>) =
-                    moved.into_iter().zip(rises).partition(|(_, rises)| *rises);
-                stmts.extend(above.into_iter().map(|(stmt, _)| stmt));
-                stmts.extend(self.merged(&first, &second, lag));
-                return stmts.extend(below.into_iter().map(|(stmt, _)| stmt));
+            waiting.push(own);
+        }
+        group
+    }
+
+    fn merged(&mut self, group: &[Member]) -> Vec<Stmt> {
+        let Member { range, span, .. } = &group[0];
+        let pieces = match extent(group.iter()) {
+            Some((any, every)) => {
+                let mut pieces = [Interval::new(any.first, every.first - 1), every, Interval::new(every.last + 1, any.last)];
+                if range.step.as_integer() != Some(1) {
+                    pieces.reverse();
+                }
+                pieces.into_iter().filter(|piece| !piece.is_empty()).map(Some).collect()
             }
-        }
-        stmts.push(second);
-    }
-
-    /// How much less the second loop's index must be than the first's, if they can merge to any gain.
-    fn lag(
-        &self,
-        first: &Stmt,
-        first_touches: &[Touch],
-        second: &Stmt,
-        second_touches: &[Touch],
-    ) -> Option<i64> {
-        let ((a, a_body), (b, b_body)) = (innermost(first)?, innermost(second)?);
-        let step = a.step.as_integer().filter(|step| step.abs() == 1 && a.step == b.step)?;
-        let shares = first_touches
-            .iter()
-            .any(|x| !x.elements.is_empty() && second_touches.iter().any(|y| meet(x, y)));
-        let is_small = count_statements(a_body) + count_statements(b_body) <= MOST_STATEMENTS;
-        (shares && is_small && self.fleeting.contains(&a.var) && self.fleeting.contains(&b.var))
-            .then_some(())?;
-
-        let written = &usage::written(a_body) | &usage::written(b_body);
-        let trips_behind = |(x, y): (&Touch, &Touch)| {
-            x.place.subscripts.iter().zip(&y.place.subscripts).find_map(|(x, y)| {
-                let (x, y) = (Affine::of(x)?, Affine::of(y)?);
-                let is_steady = x.variables().all(|var| !written.contains(&var));
-                (is_steady && x.coefficient(a.var) == 1 && y.coefficient(b.var) == 1)
-                    .then_some(())?;
-                y.without(b.var).minus(&x.without(a.var))?.as_constant()?.checked_mul(step)
-            })
+            None => vec![None],
         };
-        let least = conflicts(first_touches, second_touches)
-            .try_fold(0, |least, pair| Some(trips_behind(pair)?.max(least)))?;
-        if least == 0 && (&a.first, &a.last) == (&b.first, &b.last) {
-            return Some(0);
-        }
-        let [a_first, a_last, b_first, b_last] =
-            [&a.first, &a.last, &b.first, &b.last].map(Expr::as_integer);
-        let lag = (least <= MOST_PEELED_TRIPS).then(|| least * step)?;
-        let is_near = |a: Option<i64>, b: Option<i64>| {
-            a.zip(b).is_some_and(|(a, b)| a.abs_diff(b + lag) <= MOST_PEELED_TRIPS.unsigned_abs())
+        let piece = |values: Option<Interval>| {
+            let mut range = Range { var: twin(self.program, range.var), ..range.clone() };
+            let index = Expr::variable(range.var, self.program);
+            let mut body = Vec::new();
+            for member in group {
+                let mut own = member.body.clone();
+                rewrite_exprs(&mut own, &mut |value| match value.as_variable() {
+                    Some(var) if var == member.range.var => *value = (index.clone() - member.lag).convert(value.ty),
+                    _ => value.fold_root(),
+                });
+                let runs = values.zip(member.active()).map_or(Expr::logical(true), |(values, active)| is_among(&index, values, active));
+                body.extend(when(runs, own, member.span));
+            }
+            if let Some(values) = values {
+                let [low, high] = [values.first, values.last].map(|value| Expr::number(value, index.ty));
+                (range.first, range.last) = if range.step.as_integer() == Some(1) { (low, high) } else { (high, low) };
+            }
+            StmtKind::Do(range, body).at(*span)
         };
-        let is_long = |range: &Range| {
-            range.trips().as_integer().is_some_and(|trips| trips > 4 * MOST_PEELED_TRIPS)
-        };
-        (is_near(a_first, b_first) && is_near(a_last, b_last) && is_long(a) && is_long(b))
-            .then_some(lag)
-    }
-
-    fn merged(&mut self, first: &Stmt, second: &Stmt, lag: i64) -> Vec<Stmt> {
-        let (Some((a, a_body)), Some((b, b_body))) = (innermost(first), innermost(second)) else {
-            return Vec::new();
-        };
-        let mut b_body = b_body.clone();
-        let lagging = Expr::variable(a.var, self.program) - lag;
-        rewrite_exprs(&mut b_body, &mut |value| match value.as_variable() {
-            Some(var) if var == b.var => *value = lagging.clone().convert(value.ty),
-            _ => value.fold_root(),
-        });
-        let (b_first, b_last) = (b.first.clone() + lag, b.last.clone() + lag);
-        let forward = a.step.as_integer() == Some(1);
-        let later = |x: &Expr, y: &Expr| {
-            if (x.as_integer() > y.as_integer()) == forward { x.clone() } else { y.clone() }
-        };
-        let earlier = |x: &Expr, y: &Expr| if later(x, y) == *x { y.clone() } else { x.clone() };
-        let (from, to) = (later(&a.first, &b_first), earlier(&a.last, &b_last));
-        let (before, after) = (from.clone() - a.step.clone(), to.clone() + a.step.clone());
-        let both = [a_body.clone(), b_body.clone()].concat();
-        let pieces = [
-            (a.first != from, &a.first, &before, a_body),
-            (b_first != from, &b_first, &before, &b_body),
-            (true, &from, &to, &both),
-            (a.last != to, &after, &a.last, a_body),
-            (b_last != to, &after, &b_last, &b_body),
-        ];
-        let piece = |(_, from, to, body): (bool, &Expr, &Expr, &Vec<Stmt>)| {
-            let (var, mut body, ty) = (twin(self.program, a.var), body.clone(), a.step.ty);
-            self.fleeting.insert(var);
-            rename_variables(&mut body, &|other| if other == a.var { var } else { other });
-            let range = Range {
-                var,
-                first: from.clone().convert(ty),
-                last: to.clone().convert(ty),
-                step: a.step.clone(),
-            };
-            StmtKind::Do(range, body).at(first.span)
-        };
-        pieces.into_iter().filter(|(is_needed, ..)| *is_needed).map(piece).collect()
-    }
-
-    fn touches(&self, stmt: &Stmt, bounds: &Bounds) -> Vec<Touch> {
-        let mut found = Vec::new();
-        let mut add = |place: Ref, access: Access| {
-            let elements = place.subscripts.iter().map(|subscript| bounds.of(subscript)).collect();
-            found.push(Touch { place, writes: access != Access::Read, elements });
-        };
-        stmt.operands(&mut |operand| {
-            operand.walk(&mut |operand| match operand {
-                Operand::Place(place, access) => add((*place).clone(), *access),
-                Operand::Index(var) => add(Ref::whole(**var), Access::Write),
-                Operand::Value(_) => {}
-            })
-        });
-        found.retain(|touch| !self.fleeting.contains(&touch.place.var));
-        let inner =
-            if let StmtKind::Do(range, _) = &stmt.kind { &bounds.within(range) } else { bounds };
-        found.extend(stmt.bodies().flatten().flat_map(|stmt| self.touches(stmt, inner)));
-        found
+        pieces.into_iter().map(piece).collect()
     }
 }
 
-fn meet(a: &Touch, b: &Touch) -> bool {
-    a.place.var == b.place.var
-        && a.elements.iter().zip(&b.elements).all(|(a, b)| !a.intersect(*b).is_empty())
+/// The loop as it would run in the group, if it can join to any gain.
+fn joining(group: &[Member], mut new: Member) -> Option<Member> {
+    let shares = |member: &Member| member.touches.iter().any(|own| !own.elements.is_empty() && new.touches.iter().any(|other| own.place.var == other.place.var));
+    let size: usize = group.iter().chain([&new]).map(|member| count_statements(&member.body)).sum();
+    (group.iter().any(shares) && size <= MOST_STATEMENTS).then_some(())?;
+    let lead = &group[0].range;
+    if new.range.step != lead.step {
+        (new.range.step.ty == lead.step.ty && new.distances(&new).all(|distance| distance == Some(0))).then_some(())?;
+        new.range = Range { var: new.range.var, first: new.range.last, last: new.range.first, step: lead.step.clone() };
+    }
+    let step = lead.step.as_integer()?;
+    let mut behind = 0;
+    for member in group {
+        for distance in member.distances(&new) {
+            behind = behind.max((member.lag + distance?) * step);
+        }
+    }
+    new.lag = behind * step;
+    let fits = match extent(group.iter().chain([&new])) {
+        Some((any, every)) => any.len() - every.len() <= 2 * MOST_ODD_TRIPS && every.len() > 2 * MOST_ODD_TRIPS,
+        None => new.lag == 0 && (&new.range.first, &new.range.last) == (&lead.first, &lead.last),
+    };
+    fits.then_some(new)
 }
 
-fn conflicts<'t>(a: &'t [Touch], b: &'t [Touch]) -> impl Iterator<Item = (&'t Touch, &'t Touch)> {
-    a.iter()
-        .flat_map(move |a| b.iter().map(move |b| (a, b)))
-        .filter(|(a, b)| (a.writes || b.writes) && meet(a, b))
+/// Where any member runs and where every one does, if their bounds are constants.
+fn extent<'a>(mut members: impl Iterator<Item = &'a Member>) -> Option<(Interval, Interval)> {
+    let first = members.next()?.active()?;
+    members.try_fold((first, first), |(any, every), member| Some((any.hull(member.active()?), every.intersect(member.active()?))))
+}
+
+/// Whether an index that lies in `values` also lies in `active`.
+fn is_among(index: &Expr, values: Interval, active: Interval) -> Expr {
+    let limits = [(Op::GreaterEqual, active.first, values.first < active.first), (Op::LessEqual, active.last, values.last > active.last)];
+    let tests = limits.into_iter().filter(|(.., matters)| *matters).map(|(op, limit, _)| Expr::binary(op, index.clone(), Expr::integer(limit)));
+    all([Expr::logical(!values.intersect(active).is_empty())].into_iter().chain(tests))
 }

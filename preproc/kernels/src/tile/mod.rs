@@ -7,8 +7,10 @@ mod merge;
 mod nest;
 mod product;
 mod stage;
+mod touch;
 mod variation;
 mod widen;
+mod window;
 
 use crate::build::twin;
 use crate::usage;
@@ -92,6 +94,7 @@ pub fn tile(
 
     if !is_product && tune("ADT_MERGE") != Some(0) {
         merge::merge_loops(program, &mut kernel.body, &private, &bounds);
+ window::shrink(program, &mut kernel, &bounds);
     }
     let is_live =
         Expr::binary(Op::Less, Expr::variable(lane, program), Expr::variable(live, program));
