@@ -45,7 +45,7 @@ fn bad_formats_are_named() {
         ("(T0,I2)", "cannot be zero"),
         ("(9Hab)", "cut short"),
         ("(-2I5)", "expected P"),
-        ("(F8)", "expected `.`"),
+        ("(E8)", "expected `.`"),
         ("(I1000001)", "at most 1,000,000"),
         ("(F9.1001)", "at most 1,000"),
         ("(1001P,F9.1)", "at most 1,000"),

@@ -209,10 +209,9 @@ impl Parser<'_> {
             }
         }
         if self.eat(b'L') {
-            Ok(Field::Logical(self.positive_width()?))
+            Ok(Field::Logical(self.optional_width()?.unwrap_or(1)))
         } else if self.eat(b'A') {
-            let has_width = self.peek().is_some_and(|byte| byte.is_ascii_digit());
-            Ok(Field::Text(has_width.then(|| self.positive_width()).transpose()?))
+            Ok(Field::Text(self.optional_width()?))
         } else if self.peek().is_none() {
             Err("expected `)`")
         } else {
@@ -225,7 +224,7 @@ impl Parser<'_> {
         let width = if may_shrink { self.width()? } else { self.positive_width()? };
         let digits = if self.eat(b'.') {
             self.digit_count()?
-        } else if notation == Notation::General && width == 0 {
+        } else if notation == Notation::Fixed || (notation == Notation::General && width == 0) {
             0
         } else {
             return Err("expected `.` and a number of digits");
@@ -242,6 +241,11 @@ impl Parser<'_> {
 
     fn positive_width(&mut self) -> Parsed<usize> {
         Some(self.width()?).filter(|&width| width > 0).ok_or("this width cannot be zero")
+    }
+
+    fn optional_width(&mut self) -> Parsed<Option<usize>> {
+        let has_width = self.peek().is_some_and(|byte| byte.is_ascii_digit());
+        has_width.then(|| self.positive_width()).transpose()
     }
 
     fn digit_count(&mut self) -> Parsed<usize> {

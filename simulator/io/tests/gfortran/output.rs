@@ -124,11 +124,11 @@ fn every_type_under_every_descriptor() {
         (Type::Character(8), b"abcdefgh".into()),
     ];
     let mut script = Vec::new();
-    for field in ["I12", "F9.2", "E12.3", "G12.3", "G3.1", "G0", "A", "A2", "A11"] {
+    for field in ["I12", "F9.2", "F9", "E12.3", "G12.3", "G3.1", "G0", "A", "A2", "A11"] {
         let format = format!("(2{field})");
         script.extend(items.clone().map(|(item, bytes)| Command::write(&format, item, bytes)));
     }
-    for format in ["(2L1)", "(2L4)", "(2G5.1)", "(2G0)", "(2F5.1)", "(2I3)"] {
+    for format in ["(2L)", "(2L1)", "(2L4)", "(2G5.1)", "(2G0)", "(2F5.1)", "(2I3)"] {
         script.push(Command::write(format, Type::Logical(4), integers([1, 0])));
     }
     compare(&script, &[]);
