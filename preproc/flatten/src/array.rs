@@ -133,13 +133,18 @@ impl Array {
         let fits = size(&self.dims).and_then(|size| Some(size.as_integer()? <= window.len()?));
         if let Some((dim, run)) = run
             && fits != Some(true)
-            && run.upper != window.array.dims[*dim].upper
         {
             let last = loops.values(&subscripts[*dim]).zip(run.constant());
-            if fits == Some(false) && last.is_some_and(|(used, run)| used.last > run.last) {
+            let is_section = program[window.array.var].is_segment_array();
+            if is_section
+                && fits == Some(false)
+                && last.is_some_and(|(used, run)| used.last > run.last)
+            {
                 return Err(self.past_the_end(window, place.span, program).into());
             }
-            subscripts[*dim] = checked(subscripts[*dim].clone(), run, self.var, loops);
+            if run.upper != window.array.dims[*dim].upper {
+                subscripts[*dim] = checked(subscripts[*dim].clone(), run, self.var, loops);
+            }
         }
         place.subscripts = subscripts;
         if program[window.array.var].is_segment_array() && !window.is_whole() {

@@ -267,9 +267,8 @@ impl Expander<'_> {
 
     fn not_a_section(&self, dummy: VarId, array: VarId, place: &Ref) -> Diagnostic {
         let (dummy, array) = (&self.program[dummy], &self.program[array].name);
-        let given = if place.subscripts.is_empty() { "all" } else { "one element" };
         let message =
-            format!("the array `{}` gets {given} of the segment array `{array}`", dummy.name);
+            format!("the array `{}` gets one element of the segment array `{array}`", dummy.name);
         Diagnostic::error(codes::NOT_A_SECTION, place.span, message)
             .label(dummy.span, "declared as an array here")
             .help(format!("pass a section along the segment, such as `{array}(:,/j/)`"))

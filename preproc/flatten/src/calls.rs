@@ -32,16 +32,7 @@ pub fn is_g_unit(procedure: &Procedure) -> bool {
 
 pub fn calls_in(stmts: &[Stmt]) -> Vec<&Call> {
     let mut calls = Vec::new();
-    each_stmt(stmts, &mut |stmt| {
-        if let StmtKind::Call(call) = &stmt.kind {
-            calls.push(call);
-        }
-    });
-    each_operand(stmts, &mut |operand| {
-        if let Operand::Value(Expr { kind: ExprKind::Call(call), .. }) = *operand {
-            calls.push(&**call);
-        }
-    });
+    adetran_analysis::each_call(stmts, &mut |call| calls.push(call));
     calls
 }
 

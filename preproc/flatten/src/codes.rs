@@ -16,7 +16,7 @@ adetran_ir::codes! {
     /// The arguments of a call that leads to a G unit, or lies in a parallel block, differ from the dummy arguments in
     /// number, type or kind.
     ARGUMENT_MISMATCH = "E0405";
-    /// An L procedure gets one element of a segment array, or the whole array, for an array dummy. Pass a segment or
+    /// An L procedure gets one element of a segment array for an array dummy. Pass a segment or
     /// part of one as a section: `u(:,/j/)`.
     NOT_A_SECTION = "E0406";
     /// A procedure reaches past the end of the section or array that it is given.

@@ -96,6 +96,10 @@ impl<'a> Expander<'a> {
             StmtKind::Do(range, body) => {
                 self.range(range, frame, out)?;
                 self.loop_body(std::slice::from_ref(range), body, frame);
+                if frame.fresh_locals {
+                    self.unwrap_loop(range.clone(), std::mem::take(body), out);
+                    return Ok(());
+                }
             }
             StmtKind::While(condition, body) => self.while_loop(condition, body, frame, out)?,
             StmtKind::Label(label) | StmtKind::Goto(label) if frame.call.is_some() => {

@@ -52,10 +52,7 @@ impl Expander<'_> {
         let actuals = arguments.map(|argument| self.actual(argument, frame, out));
         let actuals = actuals.collect::<Outcome<Vec<Actual>>>()?;
         self.check_layers(call, &actuals)?;
-        let forces_inlining = |actual: &Actual| match actual {
-            Actual::Procedure(handed) => self.graph.leads_to_machine(handed),
-            other => matches!(other, Actual::Section(_)),
-        };
+        let forces_inlining = |actual: &Actual| matches!(actual, Actual::Procedure(handed) if self.graph.leads_to_machine(handed));
         let must_inline = matches!(self.layer, Layer::Pdo | Layer::Test)
             || self.graph.leads_to_machine(&call.callee)
             || actuals.iter().any(forces_inlining);

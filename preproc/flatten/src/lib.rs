@@ -11,6 +11,7 @@ mod inline;
 mod loops;
 mod returns;
 mod segments;
+mod unwrap;
 mod values;
 
 pub use codes::CODES;

@@ -94,50 +94,73 @@ impl<'a> ArrayPlan<'a> {
     /// Delays a refresh to the next one of the same view, if nothing needs it before and one source serves both.
     fn coalesce(&mut self) {
         let mut latest = HashMap::<(usize, Views), usize>::new();
-        // By cell and view: the last node that needed it there, or wrote it anywhere.
-        let mut touched = vec![[0; VIEWS.len()]; self.cells.count];
         for (gap, node) in self.graph.nodes.iter().enumerate() {
-            for (slot, view) in VIEWS.into_iter().map(bit).enumerate() {
-                for (flow, touched) in self.flows.iter().zip(&mut touched) {
-                    if flow.effects[gap].writes != 0 || flow.effects[gap].reads == view {
-                        touched[slot] = gap;
-                    }
-                }
+            for view in VIEWS.map(bit) {
                 let own = self.refreshed(gap, view);
                 if own.is_empty() {
                     continue;
                 }
                 let Some(earlier) = latest.insert((node.chain, view), gap) else { continue };
                 let delayed = self.refreshed(earlier, view);
-                if delayed.iter().any(|cell| touched[*cell][slot] > earlier) {
+                if self.deadline(earlier, view, gap) < gap {
                     continue;
                 }
                 let sources = self.sources(gap, &own) & !view;
-                let carriers = VIEWS.into_iter().map(bit).filter(|source| sources & source != 0);
-                let mut carriers = carriers
-                    .filter_map(|source| Some((source, *latest.get(&(node.chain, source))?)));
-                if sources & self.sources(gap, &delayed) != 0
-                    || carriers.any(|(source, at)| {
-                        at >= earlier && at < gap && self.widen(at, source, &delayed)
-                    })
-                {
-                    for cell in delayed {
-                        self.refreshes[cell][earlier] &= !view;
-                        self.refreshes[cell][gap] |= view;
-                    }
+                let mut carriers =
+                    VIEWS.into_iter().map(bit).filter(|source| sources & source != 0);
+                let is_served = sources & self.sources(gap, &delayed) != 0;
+                let carry = |source: Views| {
+                    let Some(at) = latest.get_mut(&(node.chain, source)) else { return false };
+                    self.take_along(at, source, &delayed, earlier..gap)
+                };
+                if is_served || carriers.any(carry) {
+                    self.delay(view, earlier, gap);
                 }
             }
         }
         self.update_validity();
     }
 
-    /// Lets the refresh of a view in a gap take more cells along, if its source has them.
-    fn widen(&mut self, gap: usize, view: Views, cells: &[usize]) -> bool {
-        let can = self.sources(gap, &self.refreshed(gap, view)) & self.sources(gap, cells) != 0;
-        if can {
-            cells.iter().for_each(|cell| self.refreshes[*cell][gap] |= view);
+    /// The first node up to `limit` that needs or writes any cell of a refresh.
+    fn deadline(&self, gap: usize, view: Views, limit: usize) -> usize {
+        let cells = self.refreshed(gap, view);
+        let touches = |effect: Effect| effect.writes != 0 || effect.reads == view;
+        (gap..limit)
+            .find(|at| cells.iter().any(|cell| touches(self.flows[*cell].effects[*at])))
+            .unwrap_or(limit)
+    }
+
+    fn delay(&mut self, view: Views, from: usize, to: usize) {
+        for cell in self.refreshed(from, view) {
+            self.refreshes[cell][from] &= !view;
+            self.refreshes[cell][to] |= view;
+            self.valid[cell][from..=to].iter_mut().skip(1).for_each(|valid| *valid &= !view);
         }
-        can
+    }
+
+    /// Lets the refresh of a view take more cells along, in one of the gaps in `window` where a source has them all.
+    fn take_along(
+        &mut self,
+        gap: &mut usize,
+        view: Views,
+        cells: &[usize],
+        window: std::ops::Range<usize>,
+    ) -> bool {
+        let (own, nodes) = (self.refreshed(*gap, view), &self.graph.nodes);
+        let serves = |at: &usize| {
+            nodes[*at].stmt.is_none()
+                && nodes[*at].chain == nodes[*gap].chain
+                && self.sources(*at, &own) & self.sources(*at, cells) & !view != 0
+        };
+        let found = (window.start.max(*gap)..self.deadline(*gap, view, window.end)).find(serves);
+        if let Some(at) = found {
+            self.delay(view, std::mem::replace(gap, at), at);
+            for cell in cells {
+                self.refreshes[*cell][at] |= view;
+                self.valid[*cell][at + 1..=window.end].iter_mut().for_each(|valid| *valid |= view);
+            }
+        }
+        found.is_some()
     }
 
     /// Each PASS with its gap, in order. Ids are left at 0.

@@ -82,7 +82,22 @@ impl<'a> Graph<'a> {
             graph.edge(from, to);
             graph.nodes.iter_mut().take(from + 1).skip(to).for_each(|node| node.depth += 1);
         }
+        graph.cut_off_dead_code();
         graph
+    }
+
+    /// A constant argument often leaves statements that no path reaches; they must not cause transfers.
+    fn cut_off_dead_code(&mut self) {
+        let (mut reached, mut pending) = (vec![false; self.nodes.len()], vec![0]);
+        while let Some(at) = pending.pop() {
+            if !std::mem::replace(&mut reached[at], true) {
+                pending.extend(&self.nodes[at].successors);
+            }
+        }
+        for (at, node) in self.nodes.iter_mut().enumerate() {
+            node.predecessors.retain(|from| reached[*from]);
+            node.successors.retain(|_| reached[at]);
+        }
     }
 
     /// Repeats a sweep over the nodes until it changes nothing.
