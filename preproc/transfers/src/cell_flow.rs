@@ -2,6 +2,7 @@
 
 use crate::graph::Graph;
 use crate::views::{ALL, HOST, VIEWS, Views, bit};
+use std::ops::RangeInclusive;
 
 /// What one node does to one cell.
 #[derive(Clone, Copy, Default)]
@@ -69,6 +70,10 @@ impl CellFlow<'_> {
             }
             let refreshes: Vec<Views> =
                 wanted.iter().zip(valid).map(|(wanted, valid)| wanted & !valid).collect();
+            self.hoist_invariants(&refreshes, &mut needs);
+            if needs != before {
+                continue;
+            }
             // A refresh that a merge needs anyway would make one before the merge useless.
             let merges = (0..nodes.len()).filter(|at| nodes[*at].predecessors.len() > 1);
             let raised = merges.filter(|at| {
@@ -78,6 +83,22 @@ impl CellFlow<'_> {
             if raised.count() == 0 {
                 return refreshes;
             }
+        }
+    }
+
+    /// A loop that only reads the cell is taken to make one complete turn, whatever ways out it has.
+    fn hoist_invariants(&self, refreshes: &[Views], needs: &mut [Views]) {
+        let only_reads = |nodes: &RangeInclusive<usize>| {
+            self.effects[nodes.clone()].iter().all(|effect| effect.writes == 0)
+        };
+        for nodes in self.graph.loops().filter(only_reads) {
+            let views =
+                self.graph.unavoidable(nodes.clone()).fold(0, |views, at| views | refreshes[at]);
+            let entries = self.graph.nodes[*nodes.start()]
+                .predecessors
+                .iter()
+                .filter(|from| !nodes.contains(from));
+            entries.for_each(|from| needs[*from] |= views);
         }
     }
 

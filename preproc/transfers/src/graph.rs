@@ -2,6 +2,7 @@
 
 use adetran_ir::{Label, Stmt, StmtKind, any_stmt};
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 /// Nodes are in the order of the text, from the entry, 0. Every statement stands between two gaps, and only gaps
 /// branch and merge.
@@ -84,6 +85,27 @@ impl<'a> Graph<'a> {
         }
         graph.cut_off_dead_code();
         graph
+    }
+
+    /// Each loop, as the nodes from the target of a backward edge to its source.
+    pub fn loops(&self) -> impl Iterator<Item = RangeInclusive<usize>> {
+        self.nodes.iter().enumerate().flat_map(|(end, node)| {
+            node.successors
+                .iter()
+                .filter(move |start| **start <= end)
+                .map(move |start| *start..=end)
+        })
+    }
+
+    /// The nodes that every complete turn of the loop passes.
+    pub fn unavoidable(&self, nodes: RangeInclusive<usize>) -> impl Iterator<Item = usize> {
+        let (mut furthest, end) = (0, *nodes.end());
+        nodes.filter(move |at| {
+            let is_skipped = furthest > *at;
+            let within = self.nodes[*at].successors.iter().filter(|next| **next <= end);
+            furthest = within.fold(furthest, |furthest, next| furthest.max(*next));
+            !is_skipped
+        })
     }
 
     /// A constant argument often leaves statements that no path reaches; they must not cause transfers.

@@ -104,6 +104,13 @@ fn an_invariant_moves_before_the_loop() {
 }
 
 #[test]
+fn an_invariant_moves_past_a_way_out_of_the_loop_but_not_out_of_a_branch() {
+    let body = |inner: &str| format!("x: v(i,j,k) = 1\ndo it = 1, n\nif (s > 9) {inner}\nenddo");
+    assert_plan("call work", &body("exit\ny: s = s + v(i,j,k)"), "x x>y sync do[if[|] y]");
+    assert_plan("call work", &body("then\ny: s = s + v(i,j,k)\nendif"), "x do[if[x>y sync y|]]");
+}
+
+#[test]
 fn a_pass_stays_in_the_branch_that_needs_it() {
     assert_plan(
         "call work",
