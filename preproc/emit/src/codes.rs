@@ -1,7 +1,7 @@
 //! The diagnostics of the printers.
 
 adetran_ir::codes! {
-    /// With MPI, an array of assumed size would have to be sent between ranks, and its size is not known.
+    /// With MPI or VPP Fortran, an array of assumed size would have to be sent between processors, and its size is not known.
     ///
     /// This happens only in a source without a main program, to an argument such as `y(*)` that a block collects, or
     /// that G code reads after rank 0 alone has assigned it. Declare the bounds: `y(n)`.

@@ -1,7 +1,7 @@
 //! Rebuilds COMMON and EQUIVALENCE from offsets.
 
 use super::declare::Declarations;
-use super::{Line, Unit};
+use super::{Line, Unit, name_part};
 use adetran_ir::{AreaId, Type, VarId, Variable};
 
 /// What a COMMON block stands for.
@@ -42,7 +42,10 @@ impl CommonBlock {
                     program[area].bytes,
                 )
             }
-            Pool::Single(var) => (globals.file_entity(&var.to_string()), 0),
+            Pool::Single(var) => {
+                let name = name_part(&program[var].name, 16);
+                (globals.file_entity(&format!("{name}_{}", var.as_u32())), 0)
+            }
         };
         let mut filler = |stem: &str, start: u64, end: u64, carried: &[Member]| {
             let ty = filler_type(start, end, carried);

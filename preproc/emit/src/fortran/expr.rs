@@ -262,14 +262,14 @@ impl Unit<'_> {
     /// Fortran may evaluate both operands of `.and.` and `.or.`.
     fn short_circuit(&mut self, op: Op, a: &Expr, b: &Expr) -> String {
         let first = self.expr(a);
-        let test = self.temporary("test", a.ty);
+        let test = self.test_variable();
         self.code(format!("{test} = {first}"));
         let undecided = if op == Op::And { test.clone() } else { format!(".not. {test}") };
         self.guarded(&undecided, |unit| {
             let second = unit.expr(b);
             unit.code(format!("{test} = {second}"));
         });
-        test
+        if a.ty == Type::LOGICAL { test } else { format!("logical({test}, {})", kind(a.ty)) }
     }
 
     fn conversion(&mut self, from: &Expr, to: Type) -> String {

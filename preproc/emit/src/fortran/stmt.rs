@@ -21,11 +21,13 @@ impl Target for Plain {
 
 impl Unit<'_> {
     pub fn body(&mut self, stmts: &[Stmt], target: &mut dyn Target) {
+        let held = self.tests_held;
         for stmt in stmts {
             self.span = stmt.span;
             if !target.print(self, stmt) {
                 self.statement(stmt, target);
             }
+            self.tests_held = held;
         }
     }
 

@@ -50,6 +50,9 @@ pub struct Unit<'a> {
     pub(super) declared: HashSet<VarId>,
     pub(super) subscript_orders: HashMap<VarId, Vec<usize>>,
     pub(super) substitutes: HashMap<Ref, String>,
+    /// Logical temporaries, of which the statements being printed hold the first `tests_held`.
+    tests: Vec<String>,
+    pub(super) tests_held: usize,
     pub(super) temporaries: Vec<(String, Type)>,
     /// With the type and length of each function.
     pub(super) externals: BTreeMap<String, Option<(Type, Option<u64>)>>,
@@ -82,6 +85,8 @@ impl<'a> Unit<'a> {
             declared: HashSet::new(),
             subscript_orders: HashMap::new(),
             substitutes: HashMap::new(),
+            tests: Vec::new(),
+            tests_held: 0,
             temporaries: Vec::new(),
             externals: BTreeMap::new(),
             label_numbers: HashMap::new(),
@@ -131,6 +136,16 @@ impl<'a> Unit<'a> {
         let name = self.fresh_name(wanted);
         self.temporaries.push((name.clone(), ty));
         name
+    }
+
+    /// A logical that keeps its value to the end of the statement being printed.
+    pub(super) fn test_variable(&mut self) -> String {
+        if self.tests_held == self.tests.len() {
+            let name = self.temporary("test", Type::LOGICAL);
+            self.tests.push(name);
+        }
+        self.tests_held += 1;
+        self.tests[self.tests_held - 1].clone()
     }
 
     /// Makes any variable the next dummy argument.

@@ -50,7 +50,7 @@ fn distribute(program: &mut Program) -> Result<Exchanges, Vec<Diagnostic>> {
             group::group_passes(&mut body, &mut exchanges);
             rewrite_stmts(&mut body, &mut |stmt, out| pcast::make_listable(program, stmt, out));
             sent.extend(host::divide(program, &summaries, &mut body));
-            sent.extend(start_alike(program, &body));
+            sent.extend(start_alike(program, &mut body));
         }
         program[id].body = body;
     }
@@ -70,10 +70,10 @@ fn distribute(program: &mut Program) -> Result<Exchanges, Vec<Diagnostic>> {
     if errors.is_empty() { Ok(exchanges) } else { Err(errors) }
 }
 
-/// Merging needs the same old value on all ranks, even where the program has assigned none, so the locals that
-/// blocks collect become static. Returns the variables that are merged or reduced.
-fn start_alike(program: &mut Program, body: &[Stmt]) -> Vec<VarId> {
-    let (mut collected, mut reduced) = (Vec::<VarId>::new(), Vec::new());
+/// Merging needs the same old value on all ranks, even where the program has assigned none. So the locals that blocks
+/// collect become static, and a library starts from rank 0's values. Returns what is merged or reduced.
+fn start_alike(program: &mut Program, body: &mut Vec<Stmt>) -> BTreeSet<VarId> {
+    let (mut collected, mut reduced) = (BTreeSet::<VarId>::new(), BTreeSet::new());
     each_stmt(body, &mut |stmt| {
         if let StmtKind::Kernel(kernel) = &stmt.kind {
             collected.extend(&kernel.collected);
@@ -81,11 +81,14 @@ fn start_alike(program: &mut Program, body: &[Stmt]) -> Vec<VarId> {
         }
     });
     for &var in &collected {
-        if program[var].storage == Storage::Local {
-            program[var].storage = Storage::Saved;
+        match program[var].storage {
+            Storage::Local | Storage::Saved => program[var].storage = Storage::Saved,
+            _ if program.main().is_some() => {}
+            _ => body
+                .insert(0, runtime::on_variable("ade_broadcast", program, var, program[var].span)),
         }
     }
-    [collected, reduced].concat()
+    &collected | &reduced
 }
 
 struct Ranks<'a> {

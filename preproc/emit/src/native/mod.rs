@@ -9,11 +9,9 @@ pub mod worker;
 
 pub use check::check_subscripts;
 
-use crate::fortran::{Line, Printer, Target, Unit, each_callee, name_part};
-use adetran_ir::{
-    Callee, Kernel, ProcId, ProcedureKind, Program, Sources, Stmt, StmtKind, VarId, View, any_stmt,
-};
-use std::collections::BTreeSet;
+use crate::fortran::{Line, Printer, Target, Unit, name_part};
+use crate::needed::needed_procedures;
+use adetran_ir::{Kernel, ProcedureKind, Program, Sources, Stmt, StmtKind, VarId, View, any_stmt};
 
 /// The module that holds the segment arrays. Through it, every unit sees the run-time support.
 pub const ARRAYS_MODULE: &str = "ade_arrays";
@@ -144,19 +142,8 @@ pub fn procedures<'a>(
     target: &mut dyn Target,
 ) -> Vec<Unit<'a>> {
     let program = printer.program;
-    let mut called: BTreeSet<ProcId> = program.main().into_iter().collect();
-    for procedure in program.procedures.values() {
-        each_callee(&procedure.body, &mut |callee| {
-            if let Callee::Defined(id) = callee {
-                called.insert(*id);
-            }
-        });
-    }
-    let wanted = program
-        .procedures
-        .iter()
-        .filter(|(id, procedure)| called.contains(id) || !procedure.body.is_empty());
-    let units = wanted.map(|(id, procedure)| {
+    let units = needed_procedures(program).into_iter().map(|id| {
+        let procedure = &program[id];
         let mut unit = printer.open(id);
         unit.modules.insert(ARRAYS_MODULE.into());
         unit.checks = options.checks();

@@ -137,7 +137,7 @@ impl<'a> Worker<'a> {
                     "integer(8), value",
                     &name,
                     "",
-                    format!("{inquiry}({actual}, {number}, 8)"),
+                    format!("int({inquiry}({actual}, {number}), 8)"),
                 );
                 name
             };
