@@ -66,7 +66,7 @@ struct Choice {
 impl Choice {
     fn fits(&self, place: &Ref) -> bool {
         let mut pairs = self.indices.iter().zip(&self.range_axes);
-        pairs.all(|(index, axis)| place.subscripts.get(*axis).and_then(bare) == Some(*index))
+        pairs.all(|(index, axis)| place.subscripts.get(*axis).and_then(bare_index) == Some(*index))
     }
 
     fn fits_marks(&self, place: &Ref) -> bool {
@@ -74,9 +74,10 @@ impl Choice {
     }
 }
 
-fn bare(subscript: &Expr) -> Option<VarId> {
+/// The index, if a subscript is nothing else.
+pub fn bare_index(subscript: &Expr) -> Option<VarId> {
     match &subscript.kind {
-        ExprKind::Apply(Op::InBounds(_) | Op::Convert, operands) => bare(&operands[0]),
+        ExprKind::Apply(Op::InBounds(_) | Op::Convert, operands) => bare_index(&operands[0]),
         _ => subscript.as_variable(),
     }
 }

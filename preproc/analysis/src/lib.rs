@@ -29,6 +29,7 @@ pub use bounds::Bounds;
 pub use codes::CODES;
 pub use dataflow::Dataflow;
 pub use dependence::{Dependence, DependenceKind};
+pub use direction::bare_index;
 pub use footprint::footprints;
 pub use kinds::Verdict;
 pub use obstacle::{Cause, Obstacle};

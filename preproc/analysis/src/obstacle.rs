@@ -45,9 +45,9 @@ pub enum Cause {
     Stop,
 }
 
-impl Obstacle {
-    pub fn variable(&self) -> Option<VarId> {
-        match self.cause {
+impl Cause {
+    fn variable_mut(&mut self) -> Option<&mut VarId> {
+        match self {
             Cause::Carried { var, .. }
             | Cause::NotReduction { var, .. }
             | Cause::LastValue { var, .. }
@@ -55,6 +55,20 @@ impl Obstacle {
             | Cause::UnknownSize { var } => Some(var),
             Cause::Jump | Cause::Io | Cause::Clock | Cause::Stop => None,
         }
+    }
+}
+
+impl Obstacle {
+    pub fn variable(mut self) -> Option<VarId> {
+        self.cause.variable_mut().copied()
+    }
+
+    /// The same, with another name for its variable.
+    pub fn about(mut self, name: VarId) -> Obstacle {
+        if let Some(var) = self.cause.variable_mut() {
+            *var = name;
+        }
+        self
     }
 
     /// One clause that names the variable and both accesses; `place` words a span, as in "line 12".

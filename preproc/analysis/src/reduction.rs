@@ -6,7 +6,7 @@
 use crate::linear::Linear;
 use crate::ssa::{Mode, NodeKind, ScopeId, Ssa, Value};
 use adetran_ir::{Constant, Op, Span, Type, VarId};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 /// Why a recurrence is not a reduction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,31 +103,35 @@ impl<'s> Recurrence<'s> {
         carriers.collect()
     }
 
-    /// The one comparison under which the variable and all of `companions`, scalars all, are assigned together.
+    /// The one comparison under which the variable, a scalar, and all of `companions` are assigned together.
     pub fn extreme(&self, companions: &[VarId]) -> Option<Op> {
-        let contests = self.contests(self.var)?;
+        let contests =
+            self.contests(self.var).filter(|_| !self.ssa.program[self.var].is_array())?;
         let comparison = contests.values().next()?.0;
         let follows = |&companion: &VarId| {
             self.ssa.accesses_in(companion, self.scope).all(|access| access.mode == Mode::Write)
+                && !self.ssa.program[companion].is_segment_array()
                 && self.contests(companion).as_ref() == Some(&contests)
         };
         (contests.values().all(|(other, _)| *other == comparison) && companions.iter().all(follows))
             .then_some(comparison)
     }
 
-    /// The tests under which a scalar is assigned, with their comparisons and winning arms, if all are contests.
+    /// The tests under which a variable is assigned, with their comparisons and winning arms, if all are contests
+    /// and the same elements are assigned under each.
     fn contests(&self, var: VarId) -> Option<BTreeMap<Value, (Op, usize)>> {
         let mu = self.ssa.scopes[self.scope].mus[&var];
-        let mut fresh = vec![self.ssa.next(mu).filter(|_| !self.ssa.program[var].is_array())?];
-        let (mut seen, mut contests) = (HashSet::from([mu]), BTreeMap::new());
+        let mut fresh = vec![self.ssa.next(mu)?];
+        let (mut seen, mut contests, mut elements) =
+            (HashSet::from([mu]), BTreeMap::new(), BTreeSet::new());
         while let Some(version) = fresh.pop() {
             match self.ssa.nodes[version].kind {
                 _ if !seen.insert(version) => {}
                 NodeKind::Gamma { test: Some(test), arms, .. } if !self.is_free(test) => {
-                    let is_store =
-                        |arm: Value| matches!(self.ssa.nodes[arm].kind, NodeKind::Store { .. });
-                    let won =
-                        (0..2).find(|won| is_store(arms[*won]) && self.is_free(arms[*won]))?;
+                    let stored =
+                        |won: usize| Some((won, self.stored_since(arms[1 - won], arms[won])?));
+                    let (won, stored) = (0..2).find_map(stored)?;
+                    elements.insert(stored);
                     contests.insert(test, (self.contest(test, won == 0)?.comparison, won));
                     fresh.push(arms[1 - won]);
                 }
@@ -137,7 +141,21 @@ impl<'s> Recurrence<'s> {
                 _ => return None,
             }
         }
-        Some(contests)
+        (elements.len() == 1).then_some(contests)
+    }
+
+    /// The constant subscripts of the assignments of free values that alone lead from one version to another.
+    fn stored_since(&self, earlier: Value, mut version: Value) -> Option<BTreeSet<Vec<i64>>> {
+        let mut elements = BTreeSet::new();
+        while version != earlier {
+            let NodeKind::Store { old, access, value } = self.ssa.nodes[version].kind else {
+                return None;
+            };
+            let subscripts = self.ssa.accesses[access].subscripts.iter().map(Linear::as_constant);
+            elements.insert(subscripts.collect::<Option<_>>().filter(|_| self.is_free(value))?);
+            version = old;
+        }
+        Some(elements)
     }
 
     fn term(&self, value: Value) -> Option<Term<'s>> {

@@ -224,6 +224,13 @@ fn extremes_keep_their_locations() {
         (search, "print *, k", "k", "companion"),
         (search, "print *, s", "s", "Min"),
         (
+            "if (u(1,j) > s) then; s = u(1,j); h(1) = 1; h(2) = j; endif",
+            "print *, h",
+            "h",
+            "companion",
+        ),
+        ("if (u(1,j) > s) then; s = u(1,j); y(j) = 1; endif", "print *, y", "s", "E0511"),
+        (
             "if (u(1,j) > s) then; s = u(1,j); k = j; endif; s = max(s, u(2,j))",
             "print *, k",
             "s",
