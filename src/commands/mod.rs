@@ -7,6 +7,7 @@ mod emit;
 mod examples;
 mod explain;
 mod machines;
+mod parallelize;
 mod run;
 mod scale;
 
@@ -36,6 +37,7 @@ commands! {
     emit: Emit,
     build: Build,
     scale: Scale,
+    parallelize: Parallelize,
     machines: Machines,
     examples: Examples,
     completions: Completions,
