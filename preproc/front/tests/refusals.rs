@@ -35,3 +35,12 @@ fn every_code_has_a_test() {
         assert!(tests.iter().any(|test| test.contains(code.name)), "{}", code.name);
     }
 }
+
+#[test]
+fn a_table_that_is_distributed_by_accident_gets_its_declaration_spelled_out() {
+    for misuse in ["d(1,1) = 0", "pdo j = 1, 4\ncall solve(d)\npend", "equivalence (d, x)"] {
+        let text = format!("gsubroutine work\nregion (4,4)\nreal d(3,3)\n{misuse}\nend");
+        let help = compile_text("test.adt", text).diagnostics.remove(0).help.unwrap();
+        assert!(help.contains("`d(n)(m)`"), "{help}");
+    }
+}

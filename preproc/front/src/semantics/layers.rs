@@ -52,6 +52,18 @@ fn each_own_argument(stmt: &Stmt, mut visit: impl FnMut(&Argument)) {
     });
 }
 
+/// Explains an error about a segment array, which may be one only by accident.
+pub fn as_distributed(error: Diagnostic, array: &Variable, way_out: &str) -> Diagnostic {
+    let is_plane = array.region.as_ref().is_some_and(|region| region.len() == 2);
+    let lists = if is_plane { "(n)(m)" } else { "(n,m)(k)" };
+    error.label(array.span, "its first list has the region's rank, so it is distributed").help(
+        format!(
+            "{way_out}; if it is meant to be a replicated table, declare it as `{}{lists}`",
+            array.name
+        ),
+    )
+}
+
 impl Checker<'_> {
     fn global(&mut self, stmts: &[Stmt]) {
         for stmt in stmts {
@@ -87,20 +99,10 @@ impl Checker<'_> {
         } else {
             "copy the elements to replicated data with `pcast`, or use them in a `pdo`"
         };
-        let table = if variable.region.as_ref().is_some_and(|region| region.len() == 2) {
-            "t(n)(m)"
-        } else {
-            "t(n,m)(k)"
-        };
         let message =
             format!("the segment array `{}` is used outside a parallel block", variable.name);
-        self.diagnostics.push(
-            Diagnostic::error(codes::SEGMENT_AT_G_LEVEL, place.span, message)
-                .label(variable.span, "its first list has the region's rank, so it is distributed")
-                .help(format!(
-                    "{way_out}; if it is meant to be a replicated table, declare it as `{table}`"
-                )),
-        );
+        let error = Diagnostic::error(codes::SEGMENT_AT_G_LEVEL, place.span, message);
+        self.diagnostics.push(as_distributed(error, variable, way_out));
     }
 
     fn local(&mut self, stmts: &[Stmt], what: &str) {
@@ -140,14 +142,15 @@ impl Checker<'_> {
                     if place.subscripts.is_empty()
                         && self.program[place.var].is_segment_array() =>
                 {
-                    let message = format!(
-                        "a segment cannot pass on the whole of `{}`",
-                        self.program[place.var].name
-                    );
-                    self.diagnostics.push(
-                        Diagnostic::error(codes::SECTION, place.span, message)
-                            .help("pass its own line as a section, as in `u(:,/j/)`"),
-                    );
+                    let variable = &self.program[place.var];
+                    let message =
+                        format!("a segment cannot pass on the whole of `{}`", variable.name);
+                    let error = Diagnostic::error(codes::SECTION, place.span, message);
+                    self.diagnostics.push(as_distributed(
+                        error,
+                        variable,
+                        "pass its own line as a section, as in `u(:,/j/)`",
+                    ));
                 }
                 _ => {}
             });

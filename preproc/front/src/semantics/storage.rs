@@ -74,9 +74,12 @@ impl<'a> Scope<'a> {
         let var = self.overlayable(&member.name)?;
         if self.program()[var].is_segment_array() {
             let message = format!("the segment array {} cannot be in an EQUIVALENCE", member.name);
-            return Err(Diagnostic::error(codes::SEGMENT_DECLARATION, member.span, message)
-                .label(self.program()[var].span, "its first list has the region's rank, so it is distributed")
-                .help("copy the elements with `pcast`; a replicated table is declared with two lists, as `t(n)(m)`"));
+            let error = Diagnostic::error(codes::SEGMENT_DECLARATION, member.span, message);
+            return Err(super::layers::as_distributed(
+                error,
+                &self.program()[var],
+                "copy the elements with `pcast`",
+            ));
         }
         let place = self.place(member)?;
         let (element, characters) = self.constant_position(&place)?;
