@@ -3,5 +3,6 @@
 set -eu
 cd "$(dirname "$0")"
 
-.ci/install gfortran mpi chromium node numpy
+.ci/install gfortran mpi chromium node numpy simgrid
+[ -d node_modules ] || npm ci --no-audit --no-fund
 exec cargo test --workspace --no-fail-fast "$@"

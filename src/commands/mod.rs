@@ -10,6 +10,8 @@ mod machines;
 mod parallelize;
 mod run;
 mod scale;
+mod transform;
+mod view;
 
 use crate::failure::Result;
 
@@ -39,6 +41,8 @@ commands! {
     scale: Scale,
     parallelize: Parallelize,
     machines: Machines,
+    view: View,
+    transform: Transform,
     examples: Examples,
     completions: Completions,
 }
