@@ -83,30 +83,24 @@ pub fn run(mut arguments: Arguments) -> Result {
 
     let failed = |error| Failure::Error(format!("cannot use a temporary folder: {error}"));
     let folder = tempfile::Builder::new().prefix("adetran").tempdir().map_err(failed)?;
-    let (fortran, executable) = (folder.path().join("program.f90"), folder.path().join("program"));
+    let [fortran, object, executable] =
+        ["program.f90", "program.o", "program"].map(|name| folder.path().join(name));
     std::fs::write(&fortran, &translation.fortran).map_err(failed)?;
 
     let compiler = Compiler::find(arguments.mpi)?;
-    let mut command = compiler.command();
-    command.args([if arguments.tuning.check { "-O1" } else { "-O3" }, "-fopenmp"]);
-    if compiler.is_gnu {
-        command.args(GNU_FLAGS).args(arguments.tuning.check.then_some("-fcheck=bounds"));
-    }
-    command.arg("-J").arg(folder.path()).arg(&fortran).args(&objects).args(words("FFLAGS"));
+    // Compilers look for modules in the current folder first, where another program's may lie.
+    let mut compile = compiler.with_flags(arguments.tuning.check);
+    compile.current_dir(folder.path()).arg("-c").arg(&fortran).args(words("FFLAGS"));
+    compiler.finish(compile, "`adetran emit` shows the Fortran that it was given")?;
+
+    let mut link = compiler.with_flags(arguments.tuning.check);
+    link.arg("-o").arg(&executable).arg(&object).args(&objects).args(words("FFLAGS"));
     for (option, values) in [("-L", &arguments.library_paths), ("-l", &arguments.libraries)] {
-        command.args(
-            values.iter().map(|value| {
-                [option.as_ref(), value.as_os_str()].into_iter().collect::<OsString>()
-            }),
+        link.args(
+            values.iter().map(|value| OsString::from_iter([option.as_ref(), value.as_os_str()])),
         );
     }
-    let status = command.arg("-o").arg(&executable).stdout(std::io::stderr()).status();
-    if !status.is_ok_and(|status| status.success()) {
-        return Err(Failure::Error(format!(
-            "{} failed. If a procedure is undefined, name its object or library; `adetran emit` shows the Fortran",
-            compiler.words.join(" ")
-        )));
-    }
+    compiler.finish(link, "if a procedure is undefined, name its object or library")?;
     output::replace(&arguments.output, &std::fs::read(&executable).map_err(failed)?, 0o777)
 }
 
@@ -160,8 +154,27 @@ impl Compiler {
         Ok(compiler)
     }
 
+    fn with_flags(&self, check: bool) -> Command {
+        let mut command = self.command();
+        command.args([if check { "-O1" } else { "-O3" }, "-fopenmp"]);
+        if self.is_gnu {
+            command.args(GNU_FLAGS).args(check.then_some("-fcheck=bounds"));
+        }
+        command
+    }
+
+    fn finish(&self, mut command: Command, hint: &str) -> Result {
+        match command.stdout(std::io::stderr()).status() {
+            Ok(status) if status.success() => Ok(()),
+            _ => Err(Failure::Error(format!("{} failed; {hint}", self.words.join(" ")))),
+        }
+    }
+
     fn command(&self) -> Command {
-        let mut command = Command::new(&self.words[0]);
+        // A relative path must keep its meaning in another folder.
+        let name = Path::new(&self.words[0]);
+        let absolute = std::path::absolute(name).ok().filter(|_| self.words[0].contains('/'));
+        let mut command = Command::new(absolute.as_deref().unwrap_or(name));
         command.args(&self.words[1..]).stdin(Stdio::null());
         command
     }

@@ -34,7 +34,9 @@ pub fn group_passes(body: &mut Vec<Stmt>, exchanges: &mut Exchanges) {
     rewrite_stmts(body, &mut |stmt, list| match stmt.kind {
         StmtKind::Sync(id) => {
             let sync = leaders.get(&id).map(|leader| StmtKind::Sync(*leader));
-            let sync = sync.filter(|sync| list.last().is_none_or(|last| last.kind != *sync));
+            let mut just_done =
+                list.iter().rev().take_while(|done| matches!(done.kind, StmtKind::Sync(_)));
+            let sync = sync.filter(|sync| just_done.all(|done| done.kind != *sync));
             list.extend(sync.map(|sync| sync.at(stmt.span)));
         }
         _ => list.push(stmt),
