@@ -2,8 +2,8 @@
 
 use super::cost::{Cost, is_harmless, long, trips};
 use super::effects::{Changes, affect};
-use super::meter::{Counter, Meter};
-use super::price::{Pricer, VectorScope};
+use super::meter::{Counter, Meter, bump};
+use super::price::VectorScope;
 use super::saved_counter;
 use crate::machine::Machine;
 use crate::site::{BlockCost, Tariff};
@@ -17,6 +17,9 @@ use std::collections::HashSet;
 
 /// A block without a direction keeps a count for this many segments; the rest are taken to be spread evenly.
 const MOST_DEALT_COUNTS: u64 = 1 << 16;
+
+/// More would not stay in registers.
+const BRANCH_COUNTERS: usize = 4;
 
 /// Moves bounds that the event could not evaluate again into scalars, and returns the assignments.
 pub fn settle_bounds(program: &mut Program, ranges: &mut [Range], span: Span) -> Vec<Stmt> {
@@ -43,8 +46,9 @@ pub fn instrument_block(
 ) -> (BlockCost, Vec<Expr>) {
     let mut changes = summaries.effects(program, &block.body).writes;
     let (reduced_bytes, shared_bytes) = results(program, block, &changes);
-    let ticks = program.new_scalar("ticks", Type::LONG);
-    let [startup, flops] = ["startup", "flops"].map(|name| saved_counter(program, name, &[]));
+    let [ticks, startup, flops] =
+        ["ticks", "startup", "flops"].map(|name| program.new_scalar(name, Type::LONG));
+    let spare = [(); BRANCH_COUNTERS].map(|()| program.new_scalar("taken", Type::LONG));
     let counters: [Counter; 3] = [
         (ticks, |weight| weight.ticks),
         (startup, |weight| weight.startup),
@@ -54,28 +58,40 @@ pub fn instrument_block(
         VectorLoop::Across(position) if machine.vector.is_some() => Some(position),
         _ => None,
     };
-    let scope = across.map(|at| VectorScope::new(block.ranges[at].var, &block.body, Vec::new()));
-    let direction = block.direction.as_ref();
-    let mut meter = Meter {
-        pricer: Pricer { program, machine, direction, scope, conflicts: Vec::new() },
-        counters: &counters,
-        summaries,
-        data: Some(data_variables(&block.body)),
-    };
+    let mut meter = Meter::new(program, machine, summaries, &counters);
+    meter.pricer.direction = block.direction.as_ref();
+    meter.pricer.scope =
+        across.map(|at| VectorScope::new(block.ranges[at].var, &block.body, Vec::new()));
+    (meter.data, meter.spare) = (Some(data_variables(&block.body)), spare.into());
     changes.extend(block.ranges.iter().map(|range| range.var));
     let mut uneven = meter.measure(&mut block.body);
     let even = uneven.extract(|count| (!affect(&changes, count)).then(|| count.clone()));
     meter.pay(&uneven, &mut block.body);
+    let mut branches = Cost::default();
+    for &(counter, weight) in &meter.taken {
+        branches.add_term(Expr::variable(counter, program), weight);
+    }
+    block.body.extend(meter.bumps(&branches, span));
     let conflicts = meter.pricer.conflicts;
 
     let bumped = data_variables(&block.body);
-    let rest = saved_counter(program, "rest", &[]);
-    let counts = bumped.contains(&ticks).then(|| keep_counts(program, block, ticks, rest, span));
-    let sums = [startup, flops].into_iter().filter(|sum| bumped.contains(sum));
-    block.assigned.extend(sums.map(|sum| (sum, Kind::Reduction(Op::Add))));
+    for counter in
+        [ticks, startup, flops].into_iter().chain(spare).filter(|var| bumped.contains(var))
+    {
+        block.body.insert(0, StmtKind::Assign(Ref::whole(counter), long(0)).at(span));
+        block.assigned.push((counter, Kind::Private { start: Start::Anything, last_value: false }));
+    }
+    let sums = ["rest", "startups", "flops"].map(|name| saved_counter(program, name, &[]));
+    let counts = bumped.contains(&ticks).then(|| keep_counts(program, block, ticks, sums[0], span));
+    for (sum, counter) in [(sums[1], startup), (sums[2], flops)] {
+        if bumped.contains(&counter) {
+            block.body.push(bump(program, sum, Expr::variable(counter, program), span));
+            block.assigned.push((sum, Kind::Reduction(Op::Add)));
+        }
+    }
 
     let mut values = vec![shared_bytes];
-    values.extend([rest, startup, flops].map(|sum| Expr::variable(sum, program)));
+    values.extend(sums.map(|sum| Expr::variable(sum, program)));
     // The observer reads the whole array; naming an element tells later stages so.
     values.push(counts.map_or(long(0), |array| Ref::element(array, vec![long(0)]).load(program)));
     for range in &block.ranges {
@@ -133,9 +149,8 @@ fn keep_counts(
     let count = Expr::variable(ticks, program);
     let keep =
         StmtKind::Assign(Ref::element(counts, vec![position.clone()]), count.clone()).at(span);
-    let add = StmtKind::Assign(Ref::whole(rest), Expr::variable(rest, program) + count).at(span);
-    block.body.insert(0, StmtKind::Assign(Ref::whole(ticks), long(0)).at(span));
-    block.assigned.push((ticks, Kind::Private { start: Start::Anything, last_value: false }));
+    let add = bump(program, rest, count, span);
+
     block.assigned.push((counts, Kind::Collected));
     if segments.as_integer().is_some_and(|segments| segments <= room) {
         block.body.push(keep);
@@ -205,12 +220,7 @@ pub fn instrument_pcast(
         bytes =
             bytes + pcast.ranges.iter().filter(moves).fold(each, |all, range| all * trips(range));
     }
-    let mut meter = Meter {
-        pricer: Pricer { program, machine, direction: None, scope: None, conflicts: Vec::new() },
-        counters: &[],
-        summaries,
-        data: None,
-    };
+    let mut meter = Meter::new(program, machine, summaries, &[]);
     // The innermost loop is measured with a step of 1, so that its cost is always a formula.
     let (mut body, mut ranges) = (pcast.body.clone(), pcast.ranges.iter());
     let innermost = match ranges.next() {

@@ -3,9 +3,10 @@
 //! Each cost moves as far up and out as its count can be known there. What cannot move further is paid on the spot,
 //! by a statement that bumps a counter.
 
-use super::cost::{Cost, Weight, is_harmless, substitute, trips};
+use super::cost::{Cost, Weight, is_harmless, long, substitute, trips};
 use super::effects::{Changes, affect, jumps_out, makes_calls};
 use super::price::{Pricer, Tally, VectorScope};
+use crate::machine::Machine;
 use adetran_analysis::Summaries;
 use adetran_analysis::vector::is_vector_loop;
 use adetran_ir::{
@@ -25,6 +26,11 @@ pub struct Meter<'a> {
     /// In a block, the variables that it assigns other than as DO indices. A condition free of them becomes part of
     /// a formula. In serial code none does.
     pub data: Option<HashSet<VarId>>,
+    /// Scalars that may count how often a branch within a loop is taken, which is cheaper than bumping every counter.
+    pub spare: Vec<VarId>,
+    /// Those in use, each with its weight. The caller pays for them in the end.
+    pub taken: Vec<(VarId, Weight)>,
+    loops: usize,
 }
 
 /// Statements that all run if the first does.
@@ -62,6 +68,10 @@ impl Stretch {
     }
 }
 
+pub fn bump(program: &Program, counter: VarId, amount: Expr, span: Span) -> Stmt {
+    StmtKind::Assign(Ref::whole(counter), Expr::variable(counter, program) + amount).at(span)
+}
+
 /// Appends statements ahead of any `Uses` at the end, which belongs to the statement that comes next.
 pub fn insert_ahead(stmts: &mut Vec<Stmt>, new: impl IntoIterator<Item = Stmt>) {
     let at = stmts.iter().rposition(|stmt| !matches!(stmt.kind, StmtKind::Uses(_)));
@@ -69,7 +79,27 @@ pub fn insert_ahead(stmts: &mut Vec<Stmt>, new: impl IntoIterator<Item = Stmt>) 
     stmts.splice(at..at, new);
 }
 
-impl Meter<'_> {
+impl<'a> Meter<'a> {
+    /// For serial code.
+    pub fn new(
+        program: &'a Program,
+        machine: &'a Machine,
+        summaries: &'a Summaries,
+        counters: &'a [Counter],
+    ) -> Self {
+        let pricer =
+            Pricer { program, machine, direction: None, scope: None, conflicts: Vec::new() };
+        Meter {
+            pricer,
+            counters,
+            summaries,
+            data: None,
+            spare: Vec::new(),
+            taken: Vec::new(),
+            loops: 0,
+        }
+    }
+
     /// Returns the part that is left for the caller to pay on each entry. Its counts are harmless, and hold there.
     pub fn measure(&mut self, stmts: &mut Vec<Stmt>) -> Cost {
         let mut rest = std::mem::take(stmts).into_iter();
@@ -89,12 +119,21 @@ impl Meter<'_> {
         stmts.splice(..0, self.bumps(cost, span));
     }
 
-    fn bumps(&self, cost: &Cost, span: Span) -> Vec<Stmt> {
-        let bump = |&(counter, part): &Counter| {
-            let sum = Expr::variable(counter, self.pricer.program) + cost.total(part)?;
-            Some(StmtKind::Assign(Ref::whole(counter), sum).at(span))
-        };
-        self.counters.iter().filter_map(bump).collect()
+    fn pay_in_branch(&mut self, mut cost: Cost, stmts: &mut Vec<Stmt>) {
+        let parts = self.counters.iter().filter(|(_, part)| part(cost.fixed) != 0).count();
+        if let Some(counter) = self.spare.pop_if(|_| self.loops > 0 && parts > 1) {
+            self.taken.push((counter, std::mem::take(&mut cost.fixed)));
+            let span = stmts.first().map(|stmt| stmt.span).unwrap_or_default();
+            stmts.insert(0, bump(self.pricer.program, counter, long(1), span));
+        }
+        self.pay(&cost, stmts);
+    }
+
+    pub fn bumps(&self, cost: &Cost, span: Span) -> Vec<Stmt> {
+        let program = self.pricer.program;
+        let each =
+            |&(counter, part): &Counter| Some(bump(program, counter, cost.total(part)?, span));
+        self.counters.iter().filter_map(each).collect()
     }
 
     fn stretch(&mut self, rest: &mut impl Iterator<Item = Stmt>) -> (Vec<Stmt>, Cost) {
@@ -138,7 +177,9 @@ impl Meter<'_> {
         if matches!(stmt.kind, StmtKind::While(..)) {
             test.statement(stmt, None);
         }
-        Some(match &mut stmt.kind {
+        let is_loop = usize::from(matches!(stmt.kind, StmtKind::Do(..) | StmtKind::While(..)));
+        self.loops += is_loop;
+        let cost = match &mut stmt.kind {
             StmtKind::If(condition, then, otherwise) => self.branch(condition, then, otherwise),
             StmtKind::Do(range, body) => self.counted_loop(range, body, interrupts, Vec::new()),
             StmtKind::Machine(_, body) => {
@@ -153,7 +194,9 @@ impl Meter<'_> {
                 Cost::default()
             }
             _ => return None,
-        })
+        };
+        self.loops -= is_loop;
+        Some(cost)
     }
 
     fn branch(
@@ -184,8 +227,8 @@ impl Meter<'_> {
             total.add(if_true.when(condition));
             total.add(if_false.when(&!condition.clone()));
         } else {
-            self.pay(&if_true, then);
-            self.pay(&if_false, otherwise);
+            self.pay_in_branch(if_true, then);
+            self.pay_in_branch(if_false, otherwise);
         }
         total
     }

@@ -17,8 +17,7 @@ use adetran_ir::{
 };
 use blocks::{instrument_block, instrument_pcast, settle_bounds};
 use cost::reads_clock;
-use meter::{Meter, insert_ahead};
-use price::Pricer;
+use meter::{Counter, Meter, insert_ahead};
 
 /// Instruments a plan. The model says what its events mean.
 pub fn instrument(program: &mut Program, machine: Machine) -> Model {
@@ -37,19 +36,8 @@ pub fn instrument(program: &mut Program, machine: Machine) -> Model {
     }
 
     program.rewrite_bodies(|program, body| {
-        let machine = &model.machine;
-        let mut meter = Meter {
-            pricer: Pricer {
-                program,
-                machine,
-                direction: None,
-                scope: None,
-                conflicts: Vec::new(),
-            },
-            counters: &[(serial, |weight| weight.ticks)],
-            summaries,
-            data: None,
-        };
+        let counters: [Counter; 1] = [(serial, |weight| weight.ticks)];
+        let mut meter = Meter::new(program, &model.machine, summaries, &counters);
         if !body.is_empty() {
             let cost = meter.measure(body);
             meter.pay(&cost, body);
