@@ -15,7 +15,8 @@ impl<'a> Scope<'a> {
         match action {
             Action::Assignment(target, written) => {
                 let target = self.scalar(target)?;
-                let (mut value, ty) = (self.expression(written)?, self.program()[target.var].ty);
+                let ty = self.program()[target.var].ty;
+                let mut value = self.expression_for(written, ty)?;
                 if matches!(written.kind, tree::ExprKind::Literal(Literal::Hollerith(_), _)) {
                     value = constant::as_bytes_of(value, ty);
                 }

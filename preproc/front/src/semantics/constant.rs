@@ -19,7 +19,7 @@ impl<'a> Scope<'a> {
 
     /// The constant that assignment to a variable of this type would leave in it.
     pub fn typed_constant(&mut self, value: &'a tree::Expr, typing: Typing) -> Checked<Constant> {
-        let lowered = self.capture(|scope| scope.expression(value)).1?;
+        let lowered = self.capture(|scope| scope.expression_for(value, typing.ty)).1?;
         self.copied(assigned(as_bytes_of(lowered, typing.ty), typing, value.span)?)
     }
 }
@@ -47,18 +47,19 @@ pub fn assigned(value: Expr, typing: Typing, span: Span) -> Checked<Constant> {
 /// Text that is stored in a number, as Hollerith constants are: padded with blanks, first character lowest.
 pub fn as_bytes_of(value: Expr, ty: Type) -> Expr {
     let ExprKind::Constant(Constant::Text(text)) = &value.kind else { return value };
-    let bits =
-        i64::from_le_bytes(std::array::from_fn(|index| text.get(index).copied().unwrap_or(b' ')));
-    match ty {
-        Type::Integer(kind) => Expr::number(wrapped(bits, kind), ty),
-        Type::Real(4) => {
-            Expr::constant(Constant::Real(Float::new(f32::from_bits(bits as u32).into())), ty)
-        }
-        Type::Real(_) => {
-            Expr::constant(Constant::Real(Float::new(f64::from_bits(bits.cast_unsigned()))), ty)
-        }
-        _ => value,
-    }
+    let bytes = std::array::from_fn(|index| text.get(index).copied().unwrap_or(b' '));
+    from_bits(u64::from_le_bytes(bytes), ty).unwrap_or(value)
+}
+
+/// The integer or the finite real that the low bits spell.
+pub fn from_bits(bits: u64, ty: Type) -> Option<Expr> {
+    let value = match ty {
+        Type::Integer(kind) => Constant::Integer(wrapped(bits.cast_signed(), kind)),
+        Type::Real(4) => floating(f64::from(f32::from_bits(bits as u32)).into(), ty)?,
+        Type::Real(_) => floating(f64::from_bits(bits).into(), ty)?,
+        _ => return None,
+    };
+    Some(Expr::constant(value, ty))
 }
 
 /// `None` if the expression is not constant, or has no finite value that fits its type.

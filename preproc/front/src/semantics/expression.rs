@@ -36,6 +36,14 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// A value in a place that gives its type to a constant such as `z'ff'`.
+    pub fn expression_for(&mut self, value: &'a tree::Expr, ty: Type) -> Checked<Expr> {
+        value
+            .as_bits()
+            .and_then(|bits| constant::from_bits(bits, ty))
+            .map_or_else(|| self.expression(value), Ok)
+    }
+
     /// What must be computed ahead for the second operand is computed only if that operand matters.
     fn short_circuit(&mut self, op: Op, [left, right]: &'a [tree::Expr; 2]) -> Checked<Expr> {
         let mut left = self.logical(left)?;
@@ -245,6 +253,14 @@ fn literal(written: &Literal, kind: Option<i64>, span: Span) -> Checked<Expr> {
                 digits.parse::<f32>().ok().map(f64::from)
             };
             (value.and_then(|value| constant::floating(value.into(), ty)), ty)
+        }
+        Literal::Bits(_) => {
+            let error = Diagnostic::error(
+                codes::TYPE,
+                span,
+                "a binary, octal or hexadecimal constant has no type here",
+            );
+            return Err(error.help("write it as `int(z'ff')`, or `int(z'ff', 8)` for 8 bytes"));
         }
         Literal::Logical(value) => (Some(Constant::Logical(*value)), typed(Type::LOGICAL)?),
         Literal::Text(bytes) | Literal::Hollerith(bytes) => {

@@ -130,7 +130,7 @@ fn primary(input: Input) -> Parsed<Expr> {
                 None => ExprKind::Enclosed(Box::new(first)),
             })
             .parse(input)?,
-        [b'b' | b'o' | b'z', b'\'' | b'"', ..] => literal(based_integer, input)?,
+        [b'b' | b'o' | b'z' | b'x', b'\'' | b'"', ..] => literal(based_integer, input)?,
         [b'a'..=b'z', ..] => reference.map(ExprKind::Reference).parse(input)?,
         [b'\'' | b'"', ..] => literal(|input| quoted.map(Literal::Text).parse(input), input)?,
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => literal(number, input)?,
@@ -210,9 +210,9 @@ fn based_integer(input: Input) -> Parsed<Literal> {
         _ => 16,
     };
     let (rest, digits) = quoted(input.skip(1))?;
-    match u32::from_str_radix(&String::from_utf8_lossy(&digits), radix) {
-        Ok(bits) => Ok((rest, Literal::Integer(Some(bits.cast_signed().into())))),
-        Err(_) => input.skip(2).expected("digits of this base that fit in 32 bits"),
+    match u64::from_str_radix(&String::from_utf8_lossy(&digits), radix) {
+        Ok(bits) => Ok((rest, Literal::Bits(bits))),
+        Err(_) => input.skip(2).expected("digits of this base that fit in 64 bits"),
     }
 }
 

@@ -49,6 +49,8 @@ pub enum Literal {
         digits: String,
         is_double: bool,
     },
+    /// Binary, octal or hexadecimal digits, which take their type from where they stand.
+    Bits(u64),
     Logical(bool),
     Text(Vec<u8>),
     Hollerith(Vec<u8>),
@@ -104,6 +106,10 @@ impl Expr {
                     + inner.map(|part| part.mentions(name)).sum::<usize>()
             }
         }
+    }
+
+    pub fn as_bits(&self) -> Option<u64> {
+        if let ExprKind::Literal(Literal::Bits(bits), _) = self.kind { Some(bits) } else { None }
     }
 
     pub fn as_label(&self) -> Option<Label> {

@@ -53,12 +53,26 @@ impl<'a> Scope<'a> {
                 span,
             ));
         }
-        let mut arguments = Vec::new();
+        // The other operand of `iand` and its like gives its type to a constant such as `z'ff'`.
+        let mut list: Vec<_> = list.iter().collect();
+        let is_bitwise =
+            matches!(function, Function::Plain(Op::BitAnd | Op::BitOr | Op::BitXor, _));
+        if is_bitwise && list[0].as_value().is_some_and(|first| first.as_bits().is_some()) {
+            list.reverse();
+        }
+        let mut arguments: Vec<Expr> = Vec::new();
         for argument in list {
             let written = plain_argument(argument)?;
             let value = match (function, self.as_storage(written)) {
                 (Function::Inquiry(_), Some(reference)) => {
                     self.place(reference)?.load(self.program())
+                }
+                (Function::Conversion(None, base @ Type::Integer(_)), _) => {
+                    let ty = kind.map_or(Ok(base), |kind| with_kind(base, kind, span))?;
+                    self.expression_for(written, ty)?
+                }
+                _ if is_bitwise && !arguments.is_empty() => {
+                    self.expression_for(written, arguments[0].ty)?
                 }
                 _ => self.expression(written)?,
             };
