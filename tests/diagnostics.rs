@@ -8,6 +8,7 @@ const STAGES: &[(&str, &[Code])] = &[
     ("Directions, and replicated data in a block", adetran_analysis::CODES),
     ("The plan", adetran_transfers::CODES),
     ("Printing for MPI", adetran_emit::CODES),
+    ("Loop transformations", adetran_transform::CODES),
     ("At run time, in the simulator", adetran_engine::CODES),
 ];
 
