@@ -30,6 +30,8 @@ pub struct Node<'a> {
     pub depth: i32,
     /// Gaps of one chain are passed equally often.
     pub chain: usize,
+    /// The next gap in the list, if control always goes from here to there and comes no other way.
+    next_gap: Option<usize>,
 }
 
 /// Before statement `index` of a list. Lists are numbered as [`is_followed`] statements are entered.
@@ -85,6 +87,31 @@ impl<'a> Graph<'a> {
         }
         graph.cut_off_dead_code();
         graph
+    }
+
+    /// The graph without the statements that hold none of the given nodes, and those nodes' new numbers. Both lists
+    /// ascend.
+    pub fn around(&self, kept: &[usize]) -> (Graph<'a>, Vec<usize>) {
+        // Each new node stands for a stretch from one old gap to another.
+        let (mut stretches, mut first) = (Vec::new(), 0);
+        while first < self.nodes.len() {
+            let limit = kept.get(kept.partition_point(|at| *at < first)).unwrap_or(&usize::MAX);
+            let mut last = first;
+            while let Some(next) = self.nodes[last].next_gap.filter(|next| next < limit) {
+                last = next;
+            }
+            stretches.push((first, last));
+            first = last + 1;
+        }
+        let number = |old: &usize| stretches.partition_point(|(_, last)| last < old);
+        let nodes = stretches.iter().map(|(first, last)| Node {
+            predecessors: self.nodes[*first].predecessors.iter().map(number).collect(),
+            successors: self.nodes[*last].successors.iter().map(number).collect(),
+            bypass: self.nodes[*last].bypass.as_ref().map(number),
+            next_gap: None,
+            ..self.nodes[*first]
+        });
+        (Graph { nodes: nodes.collect(), ..Graph::default() }, kept.iter().map(number).collect())
     }
 
     /// Each loop, as the nodes from the target of a backward edge to its source.
@@ -211,6 +238,8 @@ impl<'a> Graph<'a> {
             };
             if jumps(stmt) || stops(stmt) {
                 chain = self.new_chain();
+            } else {
+                self.nodes[here].next_gap = Some(self.nodes.len());
             }
             let after = self.add(gap(next, chain), &ends);
             self.nodes[here].bypass = bypassed.then_some(after);

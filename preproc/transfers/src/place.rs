@@ -72,6 +72,8 @@ fn plan(program: &Program, body: &[Stmt]) -> Edits {
     }
     let mut edits = Edits::default();
     for (array, mut uses) in uses {
+        let (graph, nodes) = graph.around(&Vec::from_iter(uses.iter().map(|used| used.node)));
+        uses.iter_mut().zip(nodes).for_each(|(used, node)| used.node = node);
         let shape = program[array].shape().unwrap_or_default();
         let plan = ArrayPlan::new(&graph, &shape, valid_at_entry(program, array), &mut uses);
         for (gap, pass) in plan.passes(array, program[array].span) {
