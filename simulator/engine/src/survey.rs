@@ -3,10 +3,10 @@
 use crate::RunError;
 use adetran_analysis::each_call;
 use adetran_ir::{
-    Argument, Callee, Kernel, Operand, ProcId, Program, Span, Stmt, StmtKind, VarId, View,
+    Argument, Callee, Kernel, Operand, ProcId, Program, Span, Stmt, StmtKind, Storage, VarId, View,
     each_access, each_stmt,
 };
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 pub struct Survey<'a> {
     /// The main program, and then each procedure that it may reach.
@@ -128,11 +128,23 @@ impl<'a> Survey<'a> {
                     self.vote(pass.array, pass.from, 0);
                     self.vote(pass.array, pass.to, 0);
                 }
-                StmtKind::Do(..) | StmtKind::While(..) => inner_weight = (weight * 16).min(1 << 32),
+                StmtKind::Do(..) | StmtKind::While(..) => inner_weight = within_loop(weight),
                 _ => {}
             }
             stmt.bodies().for_each(|body| self.parallel_parts(program, body, inner_weight, used));
         }
+    }
+
+        /// The scalars that only this procedure uses, at most `count` of them: those that its deepest loops name most.
+    pub fn busiest_locals(&self, program: &Program, id: ProcId, count: usize) -> HashSet<VarId> {
+        let mut weights = BTreeMap::new();
+        weigh_uses(&program[id].body, 1, &mut weights);
+        let is_own = |var: &VarId| {
+            program[*var].storage == Storage::Local && !program[*var].is_array() && self.users.get(var) == Some(&1)
+        };
+        let mut locals = Vec::from_iter(weights.keys().copied().filter(is_own));
+        locals.sort_by_key(|var| -weights[var]);
+        locals.into_iter().take(count).collect()
     }
 
     fn vote(&mut self, array: VarId, view: View, vote: i64) {
@@ -165,4 +177,23 @@ fn used_variables(program: &Program, id: ProcId) -> BTreeSet<VarId> {
         }
     }
     used
+}
+
+fn within_loop(weight: i64) -> i64 {
+    (weight * 16).min(1 << 32)
+}
+
+fn weigh_uses(stmts: &[Stmt], weight: i64, weights: &mut BTreeMap<VarId, i64>) {
+    for stmt in stmts.iter().filter(|stmt| !matches!(stmt.kind, StmtKind::Kernel(_))) {
+        let is_loop = matches!(stmt.kind, StmtKind::Do(..) | StmtKind::While(..) | StmtKind::Pcast(_));
+        let weight = if is_loop { within_loop(weight) } else { weight };
+        stmt.operands(&mut |operand| {
+            operand.walk(&mut |part| {
+                if let Some((var, _)) = part.access() {
+                    *weights.entry(var).or_default() += weight;
+                }
+            })
+        });
+        stmt.bodies().for_each(|body| weigh_uses(body, weight, weights));
+    }
 }

@@ -144,7 +144,7 @@ impl<'a> Translator<'a, '_> {
             ExprKind::Apply(Op::Multiply, factors) => Some(factors),
             _ => None,
         };
-        let (values, negated) = match (factors(0), factors(1)) {
+        let (mut values, negated) = match (factors(0), factors(1)) {
             (_, Some(factors)) => {
                 let term = self.value(&operands[0]);
                 ([self.value(&factors[0]), self.value(&factors[1]), term], 0)
@@ -154,7 +154,11 @@ impl<'a> Translator<'a, '_> {
             }
             (None, None) => return None,
         };
-        let mut values = self.alike(values);
+        // The instruction overwrites its first factor, which had better not be one that a loop keeps in a register.
+if !self.type_of(values[0]).is_vector() {
+values.swap(0, 1);
+}
+values = self.alike(values);
         if op == Op::Subtract {
             values[negated] = self.ins().fneg(values[negated]);
         }

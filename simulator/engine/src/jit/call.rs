@@ -16,6 +16,8 @@ use adetran_ir::{
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
 
+/// With more, the time to allocate registers would grow faster than the procedure.
+const MAX_REGISTER_VARIABLES: usize = 128;
 const WORDS: usize = 3;
 type Actual = [Linear; WORDS];
 
@@ -115,7 +117,8 @@ impl<'a> Translator<'a, '_> {
     pub fn procedure(&mut self, id: ProcId) {
         let procedure = &self.program[id];
         self.span = procedure.span;
-        if procedure.kind != ProcedureKind::Main {
+        self.favoured = self.inputs.survey.busiest_locals(self.program, id, MAX_REGISTER_VARIABLES);
+if procedure.kind != ProcedureKind::Main {
             self.frequency = super::loops::OFTEN;
             self.bind_arguments(id);
         }

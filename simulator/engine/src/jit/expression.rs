@@ -187,9 +187,9 @@ impl<'a> Translator<'a, '_> {
 
     /// For part of an expression that may be skipped: what it checks is forgotten, and what it changes stays unknown.
     fn conditionally<T>(&mut self, part: impl FnOnce(&mut Self) -> T) -> T {
-        let checked = self.facts.checked.len();
+        let checked = self.facts.checked.clone();
         let result = part(self);
-        self.facts.checked.truncate(checked);
+        self.facts.checked = checked;
         result
     }
 

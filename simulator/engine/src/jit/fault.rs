@@ -18,6 +18,8 @@ pub type Status = i64;
 /// The run time has recorded the outcome itself.
 pub const HALTED: Status = -1;
 
+const CHECKS_REMEMBERED: usize = 24;
+
 /// Each says which values go with it.
 #[derive(Clone, Debug)]
 pub enum Fault {
@@ -155,7 +157,10 @@ impl Translator<'_, '_> {
         };
         self.fail_if(outside, lane, fault, &key);
         if self.guard.is_none() {
-            self.facts.checked.push(key);
+            if self.facts.checked.len() == CHECKS_REMEMBERED {
+self.facts.checked.remove(0);
+}
+self.facts.checked.push(key);
             return index;
         }
         let (safe, index) = (self.long(lower), self.long(&index));

@@ -14,6 +14,9 @@ const MAX_FACTOR: u64 = 1 << 16;
 /// More pairs of arrays than this would take longer to tell apart than most loops take to run.
 const MAX_PAIRS: usize = 12;
 
+/// The tests here compare references in pairs, so they leave loops with more operands alone.
+const MAX_SIZE: u64 = 5000;
+
 #[derive(Default)]
 pub struct Innermost<'a> {
     pub step: i64,
@@ -37,7 +40,7 @@ struct Body<'a> {
 }
 
 impl<'a> Innermost<'a> {
-    /// `None` if the loop holds other loops, or calls.
+    /// `None` if the loop holds other loops or calls, or is very long.
     pub fn new(
         translator: &mut Translator<'a, '_>,
         range: &'a Range,
@@ -61,7 +64,7 @@ impl<'a> Innermost<'a> {
                     | StmtKind::Lanes(_)
             )
         };
-        if any_stmt(stmts, &mut |stmt| !simple(stmt)) {
+        if any_stmt(stmts, &mut |stmt| !simple(stmt)) || super::loops::size(stmts) > MAX_SIZE {
             return None;
         }
         let (program, body) = (translator.program, Body::new(translator.program, range.var, stmts));

@@ -40,6 +40,9 @@ use rayon::prelude::*;
 use std::collections::HashMap;
 use translator::Translator;
 
+/// In a longer function, values that the optimiser shares live so long that register allocation crawls.
+const MAX_OPTIMIZED_INSTRUCTIONS: usize = 100_000;
+
 /// Every compiled function takes its worker, the program's memory, a frame and three words.
 ///
 /// | | Frame | Words |
@@ -178,8 +181,10 @@ fn function(
     let sites = translator.finish();
     let control = &mut ControlPlane::default();
     let failed = |cause: &dyn std::fmt::Debug| RunError::internal(format!("{cause:?}"));
-    context.optimize(&*inputs.isa, control).map_err(|cause| failed(&cause))?;
+    if context.func.dfg.num_insts() <= MAX_OPTIMIZED_INSTRUCTIONS {
+context.optimize(&*inputs.isa, control).map_err(|cause| failed(&cause))?;
     schedule::sink_loads(&mut context.func);
-    context.compile(as_scheduled, control).map_err(|cause| failed(&cause.inner))?;
+}
+context.compile(as_scheduled, control).map_err(|cause| failed(&cause.inner))?;
     Ok((context, sites))
 }

@@ -4,7 +4,7 @@ use super::fault::{Checking, Fault};
 use super::linear::Linear;
 use super::translator::{Known, Number, Translator, scalar_type};
 use crate::layout::{Array, MAX_MEMORY};
-use adetran_ir::{Expr, Interval, Ref, Storage, Type, VarId, View};
+use adetran_ir::{Expr, Interval, Ref, Type, VarId, View};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::immediates::Offset32;
 use cranelift_codegen::ir::types::{I8, I64};
@@ -84,7 +84,7 @@ impl<'a> Translator<'a, '_> {
         let own = match &self.kernel {
             Some(kernel) => kernel.frame.contains_key(&var),
             None => {
-                variable.storage == Storage::Local && self.inputs.survey.users.get(&var) == Some(&1)
+                self.favoured.contains(&var)
             }
         };
         own && !variable.is_array() && variable.ty != Type::Character

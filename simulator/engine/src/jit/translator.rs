@@ -84,7 +84,9 @@ pub struct Translator<'a, 'f> {
     pub extra: [Value; 3],
 
     pub registers: HashMap<(VarId, i64), Variable>,
-    pub dummies: HashMap<VarId, Stored>,
+    /// The local scalars of a procedure that live in registers.
+pub favoured: HashSet<VarId>,
+pub dummies: HashMap<VarId, Stored>,
     /// The views that references to segment arrays mean, other than the host's.
     pub views: HashMap<VarId, View>,
     pub labels: HashMap<Label, Block>,
@@ -136,7 +138,8 @@ impl<'a, 'f> Translator<'a, 'f> {
             frame,
             extra,
             registers: HashMap::new(),
-            dummies: HashMap::new(),
+            favoured: HashSet::new(),
+dummies: HashMap::new(),
             views: HashMap::new(),
             labels: HashMap::new(),
             exit,
