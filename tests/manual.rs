@@ -12,7 +12,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 /// What an `sh` block may run: these install, test or benchmark, so a test cannot run them.
-const UNTESTED_COMMANDS: [&str; 5] = ["cargo ", "./test.sh", ".ci/run", "git clone ", "cd "];
+const UNTESTED_COMMANDS: [&str; 5] = ["cargo", "./test.sh", ".ci/run", "git", "cd"];
 
 fn main() -> ExitCode {
     let mut trials = Vec::new();
@@ -86,7 +86,8 @@ fn try_block(folder: &Folder, info: &str, block: &str, rest_of_page: &str) {
         }
         ("sh", _) => {
             for line in block.replace("\\\n", "").lines().filter(|line| !line.is_empty()) {
-                let is_exempt = UNTESTED_COMMANDS.iter().any(|start| line.starts_with(start));
+                let program = line.split_whitespace().find(|word| !word.contains('='));
+                let is_exempt = program.is_some_and(|name| UNTESTED_COMMANDS.contains(&name));
                 assert!(is_exempt, "this belongs in a `console` block, where it is run: {line}");
             }
         }

@@ -166,8 +166,8 @@ class Stage {
       context.fillText(label, ...this.project([x + (width - 1) / 2, -1.2, -0.4]));
     }
     /** @type {Point} */
-    const top = [-0.5, -0.5, scene.size[2]];
-    context.stroke(this.polygon([[-0.5, -0.5, 0], top]));
+    const top = [-0.5, scene.size[1] - 0.5, scene.size[2]];
+    context.stroke(this.polygon([[top[0], top[1], 0], top]));
     context.fillText("time ↑", ...this.project(top));
   }
 
