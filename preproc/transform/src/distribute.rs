@@ -27,6 +27,9 @@ struct Edge {
 pub fn distribute(target: Loop) -> Checked {
     let control = target.control()?;
     let parts = parts(&target);
+    if parts.len() < 2 {
+        return Err(target.misshapen("the loop holds only one statement"));
+    }
     if let Some(jump) = parts.iter().find_map(|part| jump_out_of(part.stmts)) {
         return Err(target.refusal(
             "a jump ties the statements of the loop together",
@@ -44,10 +47,7 @@ pub fn distribute(target: Loop) -> Checked {
         let backward = dependences.iter().zip(&edges).find(|(_, edge)| edge.to < edge.from);
         return Err(match backward {
             Some((dependence, _)) => target.blocked_by("distribution would reverse", dependence),
-            None if parts.len() > 1 => {
-                target.misshapen("the input and output of the loop must stay in order")
-            }
-            None => target.misshapen("the loop holds only one statement"),
+            None => target.misshapen("the input and output of the loop must stay in order"),
         });
     }
     let merged = merged(&cycles, &edges);

@@ -4,7 +4,7 @@ use crate::loops::{Loop, Subject};
 use crate::{Change, Files, Parallelism, Transformation, Values, apply, as_loop, peel};
 use adetran_analysis::Dataflow;
 use adetran_front::Compilation;
-use adetran_ir::{ProcId, Range, Span, Stmt};
+use adetran_ir::{ProcId, Range, Span, Stmt, any_stmt};
 use std::collections::HashMap;
 
 /// Stands for a loop bound that only a run could tell.
@@ -60,7 +60,8 @@ fn candidates(subject: &Subject) -> Vec<Candidate> {
             let is_promising = |transformation: &Transformation| match transformation {
                 Skew => target.inner().is_ok_and(|inner| is_serial(&inner)),
                 Peel => peel::freeing_end(&target).is_some(),
-                Distribute | Interchange | StripMine(_) => true,
+                StripMine(_) => !any_stmt(target.body, &mut |stmt| as_loop(stmt).is_some()),
+                Distribute | Interchange => true,
             };
             let mut around = Vec::new();
             let stmts = within(&routine.body, target.stmt.span, &mut around);
