@@ -42,6 +42,8 @@ const GNU_FLAGS: &[&str] = &[
     "-fno-trapping-math",
     "-fno-math-errno",
     "-fcx-fortran-rules",
+    // Kernels come with their registers already tiled.
+    "-fno-loop-unroll-and-jam",
     // Old programs pass one type for another, and run from one member of COMMON into the next.
     "-std=legacy",
     "-fno-strict-aliasing",

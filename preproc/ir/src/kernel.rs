@@ -2,6 +2,11 @@
 
 use crate::{Direction, Expr, Interval, Op, Range, Stmt, VarId};
 
+/// Under threads and MPI, a tile may run its lanes up to this many elements past the end of a row along x,
+pub const ROW_PADDING: u64 = 7;
+/// in arrays that are at least this long in x.
+pub const LEAST_PADDED_ROW: u64 = 16;
+
 /// Runs `body` for every point of `ranges`, or every tile of points, in any order and on any number of workers.
 ///
 /// Last values, ordered reductions and the final values of the indices are plain statements around the kernel.
@@ -64,7 +69,7 @@ pub struct Part {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lanes {
     pub lane: VarId,
-    /// The tile's `lanes` as a constant, or its `live`.
+    /// At most the tile's `lanes`.
     pub count: Expr,
     /// Scalars that each lane assigns before it reads them, and that are dead after the loop.
     /// The body assigns no other scalar.

@@ -16,7 +16,7 @@ pub fn contract(program: &mut Program, summaries: &Summaries, notes: &mut Vec<No
     program.rewrite_bodies(|program, body| {
         each_stmt_mut(body, &mut |stmt| {
             let StmtKind::Kernel(kernel) = &mut stmt.kind else { return };
-            for array in &arrays(program, kernel) - &needed {
+            for array in &usage::segment_arrays(program, kernel) - &needed {
                 notes.push(Note {
                     span: stmt.span,
                     text: format!("`{}` is kept for one segment only", program[array].name),
@@ -37,7 +37,7 @@ fn add_needed(
     for stmt in stmts {
         if let StmtKind::Kernel(kernel) = &stmt.kind {
             let mut trial = (**kernel).clone();
-            let vectors: Vec<_> = (&arrays(program, kernel) - needed)
+            let vectors: Vec<_> = (&usage::segment_arrays(program, kernel) - needed)
                 .into_iter()
                 .map(|array| (array, to_vector(program, &mut trial, array)))
                 .collect();
@@ -64,12 +64,6 @@ fn add_needed(
             stmt.bodies().for_each(|body| add_needed(program, summaries, body, needed));
         }
     }
-}
-
-fn arrays(program: &Program, kernel: &Kernel) -> Variables {
-    let mut arrays = &usage::read(&kernel.body) | &usage::written(&kernel.body);
-    arrays.retain(|var| program[*var].is_segment_array());
-    arrays
 }
 
 fn to_vector(program: &mut Program, kernel: &mut Kernel, array: VarId) -> VarId {

@@ -94,7 +94,7 @@ fn optimize(program: &mut Program, options: &Options, notes: &mut Vec<Note>) {
         rewrite_stmts(body, &mut |stmt, list| {
             let StmtKind::Kernel(kernel) = &stmt.kind else { return list.push(stmt) };
             let span = stmt.span;
-            match tile::tile(program, &summaries, kernel, options) {
+            match tile::tile(program, &summaries, kernel, options.target) {
                 Ok(tiled) => {
                     notes.push(Note { span, text: tiled.note });
                     let fast = StmtKind::Kernel(Box::new(tiled.kernel)).at(span);

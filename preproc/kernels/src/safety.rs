@@ -3,7 +3,9 @@
 use crate::build::{all, max, min};
 use crate::usage::{self, Variables};
 use adetran_analysis::{Affine, Bounds};
-use adetran_ir::{Expr, ExprKind, Interval, Kernel, Op, Operand, Program, Ref, Stmt, StmtKind, VarId};
+use adetran_ir::{
+    Expr, ExprKind, Interval, Kernel, Op, Operand, Program, Ref, Stmt, StmtKind, VarId,
+};
 
 /// Visits each value that could make the operand fail: a subscript out of bounds, or an integer divisor.
 pub fn each_risk(
@@ -110,7 +112,8 @@ pub fn bounds_inside(program: &Program, bounds: &Bounds, stmt: &Stmt, body: usiz
         if *op == Op::And {
             operands.iter().for_each(|part| limit(program, bounds, part, written));
         } else if let [left, right] = &operands[..]
-            && let Some((var, value)) = left.as_variable().filter(|var| !written.contains(var)).zip(right.as_integer())
+            && let Some((var, value)) =
+                left.as_variable().filter(|var| !written.contains(var)).zip(right.as_integer())
         {
             let values = match op {
                 Op::GreaterEqual => Interval::new(value, i64::MAX),
@@ -125,7 +128,9 @@ pub fn bounds_inside(program: &Program, bounds: &Bounds, stmt: &Stmt, body: usiz
     let mut inner = bounds.clone();
     match &stmt.kind {
         StmtKind::Do(range, _) => return bounds.within(range),
-        StmtKind::If(condition, then, _) if body == 0 => limit(program, &mut inner, condition, &usage::written(then)),
+        StmtKind::If(condition, then, _) if body == 0 => {
+            limit(program, &mut inner, condition, &usage::written(then))
+        }
         _ => {}
     }
     inner

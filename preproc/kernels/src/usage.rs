@@ -133,3 +133,9 @@ pub fn reads_apart(body: &[Stmt], variables: &Variables) -> bool {
     });
     found
 }
+
+pub fn segment_arrays(program: &Program, kernel: &Kernel) -> Variables {
+    let mut arrays = accessed(&kernel.body, |_| true);
+    arrays.retain(|var| program[*var].is_segment_array());
+    arrays
+}

@@ -8,6 +8,11 @@ pub trait Target {
     /// Is offered every statement, and returns whether it printed it. Left to the printer, blocks become DO nests,
     /// a `Machine` becomes its body, and transfers become nothing.
     fn print(&mut self, unit: &mut Unit<'_>, stmt: &Stmt) -> bool;
+
+    /// Is first offered what is left of a list, and returns how many statements it printed as one.
+    fn print_run(&mut self, _: &mut Unit<'_>, _: &[Stmt]) -> Option<usize> {
+        None
+    }
 }
 
 /// The target that leaves everything to the printer.
@@ -20,14 +25,16 @@ impl Target for Plain {
 }
 
 impl Unit<'_> {
-    pub fn body(&mut self, stmts: &[Stmt], target: &mut dyn Target) {
+    pub fn body(&mut self, mut stmts: &[Stmt], target: &mut dyn Target) {
         let held = self.tests_held;
-        for stmt in stmts {
+        while let Some(stmt) = stmts.first() {
             self.span = stmt.span;
-            if !target.print(self, stmt) {
+            let run = target.print_run(self, stmts);
+            if run.is_none() && !target.print(self, stmt) {
                 self.statement(stmt, target);
             }
             self.tests_held = held;
+            stmts = &stmts[run.unwrap_or(1)..];
         }
     }
 

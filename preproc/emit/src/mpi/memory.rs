@@ -3,7 +3,7 @@
 use super::group::Exchanges;
 use super::runtime::MODULES;
 use crate::fortran::{Line, Unit, long};
-use crate::native::layout::{Layout, bounds_text};
+use crate::native::layout::{Layout, Starts, bounds_text};
 use crate::native::worker::type_of;
 use crate::native::{ArrayNames, ArraysModule, Memory, Stored};
 use adetran_ir::{Interval, Kernel, Program, Section, Type, VarId, View};
@@ -14,6 +14,7 @@ pub struct DistributedMemory<'a> {
     names: ArrayNames,
     views: BTreeMap<VarId, BTreeSet<View>>,
     regions: Vec<Section>,
+    starts: Starts,
 }
 
 pub fn exchange_name(id: u32) -> String {
@@ -40,6 +41,7 @@ impl<'a> DistributedMemory<'a> {
             names: ArrayNames::default(),
             views: BTreeMap::new(),
             regions: Vec::new(),
+            starts: Starts::new(program),
         }
     }
 
@@ -50,7 +52,7 @@ impl<'a> DistributedMemory<'a> {
     }
 
     /// Names an `ade_grid`.
-    fn grid(&mut self, region: &Section) -> String {
+    pub fn grid(&mut self, region: &Section) -> String {
         if !self.regions.contains(region) {
             self.regions.push(region.clone());
         }
@@ -118,7 +120,11 @@ impl<'a> DistributedMemory<'a> {
                     type_of(self.program, array)
                 ));
                 module.statements.extend([
-                    format!("call ade_allocate({name}, '{}'{others})", variable.name),
+                    format!(
+                        "call ade_allocate({name}, {}, '{}'{others})",
+                        long(self.starts.of(self.program, array)),
+                        variable.name
+                    ),
                     format!(
                         "call c_f_pointer({name}%address, {name}_data, [{name}%bytes/{width}])"
                     ),

@@ -8,7 +8,7 @@ mod runtime;
 
 use crate::codes::ASSUMED_SIZE_SENT;
 use crate::fortran::{Form, Heading, Plain, Printer, Target, Unit};
-use crate::native::{self, Options, Workshop, has_parallel_work, kernel};
+use crate::native::{self, Options, Workshop, has_parallel_work, kernel, planes};
 use adetran_analysis::Summaries;
 use adetran_ir::{
     Diagnostic, Expr, Kernel, Op, Pass, Program, Span, Stmt, StmtKind, Storage, Type, VarId, View,
@@ -119,6 +119,33 @@ impl Target for Ranks<'_> {
         }
         true
     }
+
+    fn print_run(&mut self, unit: &mut Unit<'_>, stmts: &[Stmt]) -> Option<usize> {
+        let leaves_planes = |pass: &Pass| pass.from == View::Along(2) || pass.to == View::Along(2);
+        let stays = |stmt: &&Stmt| !matches!(&stmt.kind, StmtKind::Pass(first) if self.exchanges[&first.id].iter().any(leaves_planes));
+        let run = planes::run(&stmts[..planes::run(stmts)?.iter().take_while(stays).count()])?;
+        let (mut steps, mut grid) = (Vec::new(), String::new());
+        for piece in run.split_inclusive(|stmt| matches!(stmt.kind, StmtKind::Kernel(_))) {
+            let (Stmt { kind: StmtKind::Kernel(kernel), span }, transfers) = piece.split_last()?
+            else {
+                return None;
+            };
+            let (before, ()) = unit.capture(|unit| {
+                unit.body(transfers, self);
+                self.settle(unit, kernel);
+            });
+            grid = self.memory.grid(&kernel.direction.as_ref()?.region);
+            steps.push(planes::Step { before, kernel, span: *span });
+        }
+        planes::print(
+            &mut self.shop,
+            &mut self.memory,
+            unit,
+            steps,
+            Some(format!("{grid}%rows == 1")),
+        );
+        Some(run.len())
+    }
 }
 
 impl Ranks<'_> {
@@ -136,11 +163,7 @@ impl Ranks<'_> {
         }
     }
 
-    fn kernel(&mut self, unit: &mut Unit<'_>, block: &Kernel, span: Span) {
-        let program = self.shop.printer.program;
-        let on_variable = |unit: &mut Unit<'_>, name: &str, var: &VarId| {
-            unit.statement(&runtime::on_variable(name, program, *var, span), &mut Plain);
-        };
+    fn settle(&mut self, unit: &mut Unit<'_>, block: &Kernel) {
         let passes = self.exchanges.values().flatten().filter(|pass| !involves_host(pass));
         let moving: BTreeSet<_> = passes.map(|pass| pass.array).collect();
         for (var, written) in kernel::shared_variables(block) {
@@ -152,13 +175,21 @@ impl Ranks<'_> {
                 unit.code(format!("call ade_settle({view})"));
             }
         }
+    }
+
+    fn kernel(&mut self, unit: &mut Unit<'_>, block: &Kernel, span: Span) {
+        let program = self.shop.printer.program;
+        let on_variable = |unit: &mut Unit<'_>, name: &str, var: &VarId| {
+            unit.statement(&runtime::on_variable(name, program, *var, span), &mut Plain);
+        };
+        self.settle(unit, block);
         block.collected.iter().for_each(|var| on_variable(unit, "ade_remember", var));
         for &(var, op) in &block.reductions {
             let (name, identity) =
                 (unit.name(var), unit.expr(&Expr::identity(op, program[var].ty)));
             unit.code(format!("if (.not. ade_leads()) {name} = {identity}"));
         }
-        kernel::print(&mut self.shop, &mut self.memory, unit, block, span);
+        kernel::print(&mut self.shop, &mut self.memory, unit, block, span, None);
         if kernel::may_stop(block) {
             unit.code("call ade_stop_together()");
         }

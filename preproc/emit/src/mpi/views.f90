@@ -165,12 +165,13 @@ contains
   end subroutine ade_describe
 
   ! A dimension that the rank has whole ends at padded. One that is cut gets an odd extent, which spreads the next
-  ! dimension over the cache.
+  ! dimension over the cache; in x, an odd number of cache lines, with room for a last vector to run past the end.
   subroutine ade_lay_out(view, order, padded)
     type(ade_view), intent(inout) :: view
     integer, intent(in) :: order(:)
     integer(int64), intent(in) :: padded(:)
-    integer :: n, dim
+    integer, parameter :: spare = 7
+    integer :: n, dim, line
     view%order = order
     view%top = view%mine%last
     view%stride = 0
@@ -180,6 +181,9 @@ contains
       associate (first => view%mine%first(dim), top => view%top(dim))
         if (first == view%declared%first(dim) .and. top == view%declared%last(dim)) then
           top = padded(dim)
+        else if (n == 1 .and. top >= first) then
+          line = max(64/view%width, 1)
+          top = first + ior((top - first + spare + line)/line, 1_int64)*line - 1
         else if (n < size(order) .and. top >= first) then
           top = first + ior(top - first + 1, 1_int64) - 1
         end if
@@ -190,7 +194,9 @@ contains
   end subroutine ade_lay_out
 
   ! Gives a view the storage of an earlier view of its array, if that has the same owners, and else its own.
-  subroutine ade_allocate(view, name, earlier)
+  ! The element at x = start, or the rank's first, starts a cache line.
+  subroutine ade_allocate(view, start, name, earlier)
+    integer(int64), intent(in) :: start
     type(ade_view), intent(inout) :: view
     character(len=*), intent(in) :: name
     type(ade_view), intent(in), optional :: earlier(:)
@@ -205,7 +211,7 @@ contains
         end if
       end do
     end if
-    view%address = ade_zeros(view%bytes, name)
+    view%address = ade_zeros(view%bytes, max(start - view%mine%first(1), 0_int64)*view%width, name)
     count = count + 1
     view%storage = count
   end subroutine ade_allocate

@@ -2,11 +2,14 @@
 
 use super::stage::Staging;
 use super::work::{cost, fork};
-use super::worker::{Worker, accesses};
+use super::worker::{Fork, Worker, accesses, type_of};
 use super::{Memory, Workshop};
 use crate::fortran::{Line, Target, Unit};
 use adetran_ir::{Expr, Kernel, Span, Stmt, StmtKind, Type, VarId, View, any_stmt};
 use std::collections::BTreeMap;
+
+/// Points that take this many operands are worth dealing out one by one.
+const LONG_POINT: u64 = 100_000;
 
 pub fn may_stop(kernel: &Kernel) -> bool {
     any_stmt(&kernel.body, &mut |stmt| matches!(stmt.kind, StmtKind::Stop(_)))
@@ -35,12 +38,20 @@ fn own_variables(kernel: &Kernel) -> Vec<VarId> {
     own
 }
 
+/// The planes that one call is to run, and whether threads share it, as Fortran of the caller's.
+pub struct Planes {
+    pub first: String,
+    pub last: String,
+    pub is_shared: String,
+}
+
 pub fn print<'a>(
     shop: &mut Workshop<'a>,
     memory: &mut dyn Memory,
     caller: &mut Unit<'_>,
     kernel: &Kernel,
     span: Span,
+    planes: Option<Planes>,
 ) {
     let program = shop.printer.program;
     let view = kernel.direction.as_ref().map(|direction| View::Along(direction.axis));
@@ -64,12 +75,25 @@ pub fn print<'a>(
     });
     let totals: Vec<_> = totals.collect();
 
+    let plane_bounds = planes.as_ref().map(|planes| {
+        [("first_plane", &planes.first), ("last_plane", &planes.last)].map(|(name, actual)| {
+            let name = worker.unit.fresh_name(name);
+            worker.dummy(
+                &(type_of(program, kernel.ranges[1].var) + ", value"),
+                &name,
+                "",
+                actual.clone(),
+            );
+            name
+        })
+    });
+
     let unit = &mut worker.unit;
     for (own, op, _, ty) in &totals {
         let identity = unit.expr(&Expr::identity(*op, *ty));
         unit.code(format!("{own} = {identity}"));
     }
-    points(unit, memory, kernel);
+    points(unit, memory, kernel, plane_bounds);
     if !totals.is_empty() {
         unit.directive("!$omp", "critical");
         for (own, op, total, _) in &totals {
@@ -79,16 +103,28 @@ pub fn print<'a>(
     }
 
     let lanes = kernel.tile.as_ref().map_or(1, |tile| tile.lanes);
-    let fork = fork(caller, &kernel.ranges, cost(&kernel.body) / u64::from(lanes));
+    // One plane runs in a team of one, so that the worker's loop is not shared with the threads of other planes.
+    let fork = match planes {
+        Some(planes) => Fork::If(planes.is_shared),
+        None => fork(caller, &kernel.ranges, cost(&kernel.body) / u64::from(lanes)),
+    };
     worker.launch(shop, caller, fork);
 }
 
 /// The prologue, and the loops over this thread's points or tiles.
-fn points(unit: &mut Unit<'_>, memory: &mut dyn Memory, kernel: &Kernel) {
+fn points(
+    unit: &mut Unit<'_>,
+    memory: &mut dyn Memory,
+    kernel: &Kernel,
+    planes: Option<[String; 2]>,
+) {
     let mut segments = Segments { next: unit.new_label() };
     unit.body(&kernel.prologue, &mut segments);
     let mut live = None;
     let controls = kernel.ranges.iter().enumerate().map(|(position, range)| {
+        if let Some([first, last]) = planes.as_ref().filter(|_| position == 1) {
+            return format!("{} = {first}, {last}", unit.name(range.var));
+        }
         let tile = kernel.tile.as_ref().filter(|_| position == 0);
         let [first, last, stride] =
             memory.share(unit, kernel, position, tile.map_or(1, |tile| tile.lanes));
@@ -113,7 +149,9 @@ fn points(unit: &mut Unit<'_>, memory: &mut dyn Memory, kernel: &Kernel) {
         Line::Comment("Keeps the compiler from vectorising across points: results would depend on who gets which.".into()),
         Line::Code(format!("logical, volatile :: {scalar}")),
     ]);
-    let schedule = if kernel.direction.is_some() { "static" } else { "dynamic" };
+    let is_uneven =
+        kernel.direction.is_none() || (kernel.ranges.len() == 1 && cost(&kernel.body) > LONG_POINT);
+    let schedule = if is_uneven { "dynamic" } else { "static" };
     unit.shared_loops(&controls, schedule, |unit| {
         unit.code(format!("{scalar} = .true."));
         if may_stop(kernel) {

@@ -3,6 +3,7 @@
 mod check;
 pub mod kernel;
 pub mod layout;
+pub mod planes;
 mod stage;
 pub mod work;
 pub mod worker;

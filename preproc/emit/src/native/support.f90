@@ -2,9 +2,10 @@
 module ade_support
   use, intrinsic :: iso_c_binding, only: c_int, c_intptr_t, c_loc, c_ptr, c_size_t
   use, intrinsic :: iso_fortran_env, only: error_unit, int8, int64
+  !$ use omp_lib, only: omp_get_max_threads
   implicit none
   private
-  public :: ade_fail, ade_zeros, ade_in_bounds, ade_ask_stop, ade_stop_if_asked
+  public :: ade_fail, ade_zeros, ade_planes_suffice, ade_in_bounds, ade_ask_stop, ade_stop_if_asked
 
   ! Whether a segment has met a STOP statement, and what the statement holds.
   logical, public, volatile :: ade_stopping = .false.
@@ -31,9 +32,9 @@ contains
     !$omp end critical (ade_failure)
   end subroutine ade_fail
 
-  ! New memory for an array. It starts on a cache line, and at another place in a page than the last few.
-  function ade_zeros(bytes, name) result(address)
-    integer(int64), intent(in) :: bytes
+  ! New memory for an array. A cache line starts lead bytes into it, at another place in a page than in the last few.
+  function ade_zeros(bytes, lead, name) result(address)
+    integer(int64), intent(in) :: bytes, lead
     character(len=*), intent(in) :: name
     type(c_ptr) :: address
     integer(int64), parameter :: page = 4096, stagger = 11*64
@@ -52,7 +53,7 @@ contains
     end if
     start = modulo(-int(transfer(c_loc(memory), 0_c_intptr_t), int64), page)
     status = madvise(c_loc(memory(start)), int(bytes, c_size_t), huge_pages)
-    start = start + mod(count*stagger, page)
+    start = start + modulo(count*stagger - lead, page)
     count = count + 1
     ! A page comes to lie near the thread that first touches it.
     !$omp parallel do schedule(static) if (bytes > 64*page)
@@ -61,6 +62,15 @@ contains
     end do
     address = c_loc(memory(start))
   end function ade_zeros
+
+  ! Whether each thread can have planes of its own, and about as many as the others.
+  logical function ade_planes_suffice(planes)
+    integer(int64), intent(in) :: planes
+    integer :: threads
+    threads = 1
+    !$ threads = omp_get_max_threads()
+    ade_planes_suffice = planes >= 8*threads
+  end function ade_planes_suffice
 
   function ade_in_bounds(subscript, lower, upper, what) result(same)
     integer(int64), intent(in) :: subscript, lower, upper

@@ -4,9 +4,11 @@ mod copy;
 mod pcast;
 
 use crate::fortran::{Form, Printer, Target, Unit, long};
-use crate::native::layout::{Layout, bounds_text};
+use crate::native::layout::{Layout, Starts, bounds_text};
 use crate::native::worker::type_of;
-use crate::native::{self, ArrayNames, ArraysModule, Memory, Options, Stored, Workshop, kernel};
+use crate::native::{
+    self, ArrayNames, ArraysModule, Memory, Options, Stored, Workshop, kernel, planes,
+};
 use adetran_ir::{Program, Stmt, StmtKind, VarId, View};
 
 const TITLE: &str = "An ADETRAN4 program, translated by adetran for threads. To compile it:
@@ -34,7 +36,7 @@ impl Target for Threads<'_> {
         let Threads { shop, memory } = self;
         match &stmt.kind {
             StmtKind::Kernel(block) => {
-                kernel::print(shop, memory, unit, block, stmt.span);
+                kernel::print(shop, memory, unit, block, stmt.span, None);
                 if kernel::may_stop(block) {
                     unit.code("call ade_stop_if_asked()");
                 }
@@ -44,6 +46,18 @@ impl Target for Threads<'_> {
             _ => return false,
         }
         true
+    }
+
+    fn print_run(&mut self, unit: &mut Unit<'_>, stmts: &[Stmt]) -> Option<usize> {
+        let run = planes::run(stmts)?;
+        let steps = run.iter().filter_map(|stmt| match &stmt.kind {
+            StmtKind::Kernel(kernel) => {
+                Some(planes::Step { before: Vec::new(), kernel, span: stmt.span })
+            }
+            _ => None,
+        });
+        planes::print(&mut self.shop, &mut self.memory, unit, steps.collect(), None);
+        Some(run.len())
     }
 }
 
@@ -55,13 +69,21 @@ struct SharedMemory<'a> {
 impl SharedMemory<'_> {
     fn module(mut self) -> ArraysModule {
         let mut module = ArraysModule::default();
+        let starts = Starts::new(self.program);
         for array in self.names.arrays() {
             let (name, layout) =
                 (self.names.get(self.program, array), Layout::of(self.program, array));
             let count = |count: u64| long(i64::try_from(count).unwrap_or(i64::MAX / 2));
             let (elements, bytes) =
                 (layout.elements(), layout.elements().saturating_mul(layout.element_bytes));
-            let zeros = format!("ade_zeros({}, '{}')", count(bytes), self.program[array].name);
+            let lead = (starts.of(self.program, array) - layout.padded[0].first)
+                .saturating_mul(layout.element_bytes as i64);
+            let zeros = format!(
+                "ade_zeros({}, {}, '{}')",
+                count(bytes),
+                long(lead),
+                self.program[array].name
+            );
             module.declarations.push(format!(
                 "{}, pointer, contiguous :: {name}(:)",
                 type_of(self.program, array)

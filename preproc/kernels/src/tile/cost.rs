@@ -151,7 +151,7 @@ impl Costs<'_> {
     }
 }
 
-fn is_loop(stmt: &Stmt) -> bool {
+pub fn is_loop(stmt: &Stmt) -> bool {
     matches!(stmt.kind, StmtKind::Do(..) | StmtKind::While(..))
         || stmt.bodies().flatten().any(is_loop)
 }

@@ -1,11 +1,14 @@
 //! Runs a kernel on a tile of neighbouring segments at once, one to a vector lane, where that is faster.
 
 mod arrange;
+mod borrow;
 mod cost;
+mod hoist;
 mod level;
 mod merge;
 mod nest;
 mod product;
+mod shape;
 mod stage;
 mod touch;
 mod variation;
@@ -13,17 +16,18 @@ mod widen;
 mod window;
 
 use crate::build::twin;
-use crate::usage;
-use crate::{Options, Target};
+use crate::usage::{self, Variables};
+use crate::{Target, safety};
 use adetran_analysis::{Bounds, Summaries};
-use adetran_ir::{
-    Expr, Kernel, Op, Program, Range, Stage, Stmt, StmtKind, Tile, Type, VarId, any_stmt,
-};
+use adetran_ir::{Expr, Interval, Kernel, Op, Program, Range, Tile, Type, VarId, rename_variables};
 use arrange::Arrangement;
-use cost::Costs;
-use std::collections::BTreeMap;
 use product::{Groups, Products};
+use shape::{Access, Candidate};
+use std::collections::BTreeMap;
 pub use variation::Variation;
+
+/// Fortran's limit on the dimensions of an array.
+const MOST_DIMS: usize = 7;
 
 /// The names by which a tile's body finds its lanes.
 pub struct Frame {
@@ -33,7 +37,6 @@ pub struct Frame {
     range: Range,
     lane: VarId,
     live: VarId,
-    lanes: u32,
 }
 
 pub struct Tiled {
@@ -43,195 +46,143 @@ pub struct Tiled {
     pub note: String,
 }
 
-fn tune(name: &str) -> Option<u32> {
-    std::env::var(name).ok()?.parse().ok()
-}
-
 /// The reason, if the kernel had better run one segment at a time.
 pub fn tile(
     program: &mut Program,
     summaries: &Summaries,
     original: &Kernel,
-    options: &Options,
+    target: Target,
 ) -> Result<Tiled, &'static str> {
-    let direction = original.direction.as_ref().ok_or("it has no direction")?;
-    let results = usage::results(original);
-    // Idle lanes could see what live ones wrote.
-    if usage::reads_apart(&original.body, &results) {
-        return Err("it reads shared data that it also writes");
-    }
-    let mut kernel = original.clone();
-    // Their shapes will change, and other copies of the kernel use them too.
-    let own: BTreeMap<_, _> = usage::private(program, &kernel).into_iter().map(|var| (var, twin(program, var))).collect();
-    for stmts in [&mut kernel.prologue, &mut kernel.body] {
-        adetran_ir::rename_variables(stmts, &|var| own.get(&var).copied().unwrap_or(var));
-    }
+    let mut kernel = own_copy(program, original)?;
     let stages = stage::stages(program, summaries, &kernel).ok_or("it works on characters")?;
-    let private = usage::private(program, &kernel);
-    if private.iter().any(|var| program[*var].shape().is_none() || program[*var].dims.len() >= 7) {
-        return Err("a private array has no constant shape or no room for another dimension");
-    }
-
     let index = kernel.ranges[0].var;
     kernel.ranges[0].var = twin(program, index);
     let [lane, live] = ["lane", "live"].map(|name| program.new_scalar(name, Type::INTEGER));
-    let mut frame = Frame { index, range: kernel.ranges[0].clone(), lane, live, lanes: 0 };
+    let frame = Frame { index, range: kernel.ranges[0].clone(), lane, live };
     let mut bounds = crate::bounds_in(original).within(&frame.range);
-    bounds.set(live, adetran_ir::Interval::new(1, MOST_LANES.into()));
-    let vary = |program: &Program, body: &[Stmt]| {
-        Variation::of(program, body, results.iter().copied().chain([index]))
-    };
-    let vector = vector_lanes(program, &kernel, options.target);
+    bounds.set(live, Interval::new(1, shape::MOST_LANES.into()));
 
-    let variation = vary(program, &kernel.body);
-    level::level(program, &frame, &variation, &mut kernel.body);
-    let (variation, private) = (vary(program, &kernel.body), usage::private(program, &kernel));
-    let groups = Groups { lanes: 2 * vector, ..Groups::default() };
-    let groups =
-        Products { program, frame: &frame, variation: &variation, private: &private, groups }
-            .tile_all(&mut kernel.body, &bounds);
-    let is_product = !groups.starts.is_empty();
-
-    if !is_product && tune("ADT_MERGE") != Some(0) {
-        merge::merge_loops(program, &mut kernel.body, &private, &bounds);
- window::shrink(program, &mut kernel, &bounds);
-    }
-    let is_live =
-        Expr::binary(Op::Less, Expr::variable(lane, program), Expr::variable(live, program));
-    let (variation, mentions) = (vary(program, &kernel.body), arrange::mentions(&kernel.body));
-    let mut arrangement =
-        Arrangement { program, variation, results: &results, lane, is_live, mentions };
-    kernel.prologue = arrangement.arrange(kernel.prologue, &Bounds::default());
-    kernel.body = arrangement.arrange(kernel.body, &bounds);
-    let varying = arrangement.variation.varying;
-
-    // The simulator lays each view out to suit its kernels; compiled targets keep x contiguous.
-    let along_memory = options.target == Target::Simulator || direction.axis == 0;
-    let across_memory = options.target == Target::Simulator || direction.axis != 0;
-    let length = direction.region[direction.axis].len() as f64;
-    let costs = Costs { program, contiguous: along_memory.then_some(direction.axis), length };
-    let copied: u64 = stages
-        .iter()
-        .map(|stage| stage::elements(&stage.load) + stage::elements(&stage.store))
-        .sum();
-    let (copied, touched, work) =
-        (copied as f64, costs.touches(&original.body), costs.in_lanes(&kernel.body));
-    let in_place = stages.is_empty()
-        || (across_memory
-            && frame.range.step.as_integer() == Some(1)
-            && !is_product
-            && work < 1.5 * copied);
-    let in_place = tune("ADT_INPLACE").map_or(in_place, |x| x == 1 && across_memory && !is_product);
-    let alone =
-        costs.alone(&original.body) + if along_memory { 0.0 } else { 2.0 * touched.min(copied) };
-    let tiled = work
-        + copied
-            * if in_place {
-                0.0
-            } else if across_memory {
-                0.4
-            } else {
-                0.7
-            };
-    if !is_product && tiled >= alone || is_product && stages.is_empty() {
-        let is_parted = any_stmt(
-            &kernel.body,
-            &mut |stmt| matches!(&stmt.kind, StmtKind::Lanes(lanes) if !lanes.vector && lanes.body.iter().any(|stmt| stmt.bodies().count() > 0)),
-        );
-        return Err(if is_parted {
-            "its segments take different paths"
-        } else {
-            "it is as fast along the segment"
-        });
-    }
-
-    let stages = if in_place { Vec::new() } else { stages };
-    let lane_bytes = usage::private(program, &kernel)
-        .intersection(&varying)
-        .copied()
-        .chain(stages.iter().map(|stage| stage.buffer))
-        .filter_map(|var| program[var].bytes())
-        .sum();
-    let segments = frame
-        .range
-        .trips()
-        .as_integer()
-        .map_or(direction.region[direction.range_axes[0]].len(), i64::unsigned_abs);
-    frame.lanes = if is_product {
-        MOST_LANES / 2
-    } else {
-        tile_lanes(vector, in_place, lane_bytes, segments, work / length)
-    };
-    frame.lanes = tune(if is_product {
-        "ADT_PLANES"
-    } else if in_place {
-        "ADT_ILANES"
-    } else if across_memory {
-        "ADT_YLANES"
-    } else {
-        "ADT_XLANES"
-    })
-    .unwrap_or(frame.lanes);
-    stages.iter().for_each(|stage| stage::add_lanes(program, stage, frame.lanes));
-    let buffers = stages.iter().map(|stage: &Stage| (stage.array, stage.buffer)).collect();
-    widen::widen(program, &mut kernel, &frame, &varying, &groups, &buffers);
-
-    let how = if is_product {
-        ", tiled for caches and registers"
-    } else if in_place {
-        ", in place"
-    } else {
-        ""
-    };
-    let note = format!("vectorised across segments, {} at a time{how}", frame.lanes);
-    let condition = crate::safety::segments_exist(
+    let groups = restructure(
         program,
-        &kernel,
-        &stages.iter().map(|stage| stage.array).collect::<Vec<_>>(),
+        &mut kernel,
+        &frame,
+        &bounds,
+        shape::vector_lanes(program, original, target),
     );
-    kernel.tile = Some(Tile { lanes: frame.lanes, live, stages });
+    let varying = arrange(program, &mut kernel, &frame, &bounds);
+    let candidate = Candidate {
+        program,
+        target,
+        original,
+        arranged: &kernel,
+        stages: &stages,
+        varying: &varying,
+        bounds: &bounds,
+        is_product: !groups.starts.is_empty(),
+    };
+    let shape = candidate.choose()?;
+    let note = format!(
+        "vectorised across segments, {} at a time{}",
+        shape.lanes,
+        match shape.access {
+            _ if candidate.is_product => ", and tiled for caches and registers",
+            Access::Staged => ", in buffers",
+            Access::InPlace | Access::Borrowing(_) => ", in place",
+        }
+    );
+
+    let is_staged = shape.access == Access::Staged;
+    let buffers =
+        stages.iter().filter(|_| is_staged).map(|stage| (stage.array, stage.buffer)).collect();
+    widen::widen(program, &mut kernel, &frame, &shape, &varying, &groups, &buffers);
+    let arrays: Vec<_> = stages
+        .iter()
+        .filter(|_| shape.access != Access::InPlace)
+        .map(|stage| stage.array)
+        .collect();
+    let condition = safety::segments_exist(program, &kernel, &arrays);
+    match shape.access {
+        Access::Staged => {
+            stages.iter().for_each(|stage| stage::add_lanes(program, stage.buffer, shape.lanes))
+        }
+        Access::Borrowing(vector) => borrow::borrow(program, &mut kernel, &frame, &stages, vector),
+        Access::InPlace => {}
+    }
+    kernel.tile = Some(Tile {
+        lanes: shape.lanes,
+        live,
+        stages: if is_staged { stages } else { Vec::new() },
+    });
     Ok(Tiled { kernel, condition, note })
 }
 
-const MOST_LANES: u32 = 256;
-
-/// The lanes of one vector register for the narrowest data in the kernel.
-fn vector_lanes(program: &Program, kernel: &Kernel, target: Target) -> u32 {
-    let arrays = (&usage::read(&kernel.body) | &usage::written(&kernel.body))
-        .into_iter()
-        .filter(|var| program[*var].is_segment_array());
-    let is_narrow = arrays.into_iter().any(|var| {
-        matches!(
-            program[var].ty,
-            Type::Integer(..=4) | Type::Real(4) | Type::Complex(4) | Type::Logical(..=4)
-        )
-    });
-    (if target == Target::Simulator { 2 } else { 4 }) << u32::from(is_narrow)
+/// A copy with private variables of its own, as their shapes will change.
+fn own_copy(program: &mut Program, original: &Kernel) -> Result<Kernel, &'static str> {
+    original.direction.as_ref().ok_or("it has no direction")?;
+    // Idle lanes could see what live ones wrote.
+    if usage::reads_apart(&original.body, &usage::results(original)) {
+        return Err("it reads shared data that it also writes");
+    }
+    let private = usage::private(program, original);
+    if private
+        .iter()
+        .any(|var| program[*var].shape().is_none() || program[*var].dims.len() >= MOST_DIMS)
+    {
+        return Err("a private array has no constant shape, or no room for another dimension");
+    }
+    let own: BTreeMap<_, _> = private.into_iter().map(|var| (var, twin(program, var))).collect();
+    let mut kernel = original.clone();
+    for stmts in [&mut kernel.prologue, &mut kernel.body] {
+        rename_variables(stmts, &|var| own.get(&var).copied().unwrap_or(var));
+    }
+    Ok(kernel)
 }
 
-/// Wide tiles hide the latency of recurrences and use whole cache lines; narrow ones stay in the cache.
-fn tile_lanes(
+/// The loop transformations, while the body is still that of one segment.
+fn restructure(
+    program: &mut Program,
+    kernel: &mut Kernel,
+    frame: &Frame,
+    bounds: &Bounds,
     vector: u32,
-    in_place: bool,
-    lane_bytes: u64,
-    segments: u64,
-    work_per_point: f64,
-) -> u32 {
-    const CACHE_BYTES: u64 = 192 << 10;
-    let least = vector.max(4);
-    let most = if in_place {
-        MOST_LANES
-    } else if work_per_point > 12.0 {
-        least
-    } else {
-        4 * least
-    };
-    let mut lanes = least;
-    while lanes < most
-        && u64::from(lanes) < segments
-        && 2 * u64::from(lanes) * lane_bytes <= CACHE_BYTES
-    {
-        lanes *= 2;
+) -> Groups {
+    let variation = variation_of(program, kernel, frame);
+    level::level(program, frame, &variation, &mut kernel.body);
+    let (variation, private) =
+        (variation_of(program, kernel, frame), usage::private(program, kernel));
+    let groups = Groups { lanes: 2 * vector, ..Groups::default() };
+    let groups = Products { program, frame, variation: &variation, private: &private, groups }
+        .tile_all(&mut kernel.body, bounds);
+    if groups.starts.is_empty() {
+        merge::merge_loops(program, &mut kernel.body, &private, bounds);
+        window::shrink(program, kernel, bounds);
     }
-    lanes
+    hoist::hoist(program, kernel, frame, bounds);
+    groups
+}
+
+/// Places the lane loops. Returns the variables that differ by lane.
+fn arrange(
+    program: &mut Program,
+    kernel: &mut Kernel,
+    frame: &Frame,
+    bounds: &Bounds,
+) -> Variables {
+    let is_live = Expr::binary(
+        Op::Less,
+        Expr::variable(frame.lane, program),
+        Expr::variable(frame.live, program),
+    );
+    let (variation, mentions) =
+        (variation_of(program, kernel, frame), arrange::mentions(&kernel.body));
+    let results = &usage::results(kernel);
+    let mut arrangement =
+        Arrangement { program, variation, results, lane: frame.lane, is_live, mentions };
+    kernel.prologue = arrangement.arrange(std::mem::take(&mut kernel.prologue), &Bounds::default());
+    kernel.body = arrangement.arrange(std::mem::take(&mut kernel.body), bounds);
+    arrangement.variation.varying
+}
+
+fn variation_of(program: &Program, kernel: &Kernel, frame: &Frame) -> Variation {
+    Variation::of(program, &kernel.body, usage::results(kernel).into_iter().chain([frame.index]))
 }

@@ -37,8 +37,8 @@ pub fn stages(program: &mut Program, summaries: &Summaries, kernel: &Kernel) -> 
     footprints.into_iter().map(stage).collect()
 }
 
-pub fn add_lanes(program: &mut Program, stage: &Stage, lanes: u32) {
-    program[stage.buffer].dims.insert(0, Dim::from(Interval::new(0, i64::from(lanes) - 1)));
+pub fn add_lanes(program: &mut Program, var: adetran_ir::VarId, lanes: u32) {
+    program[var].dims.insert(0, Dim::from(Interval::new(0, i64::from(lanes) - 1)));
 }
 
 pub fn elements(parts: &[Part]) -> u64 {

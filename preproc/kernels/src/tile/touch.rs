@@ -12,7 +12,8 @@ pub struct Touch {
 
 impl Touch {
     pub fn meets(&self, other: &Touch) -> bool {
-        self.place.var == other.place.var && self.elements.iter().zip(&other.elements).all(|(a, b)| !a.intersect(*b).is_empty())
+        self.place.var == other.place.var
+            && self.elements.iter().zip(&other.elements).all(|(a, b)| !a.intersect(*b).is_empty())
     }
 }
 
@@ -31,14 +32,20 @@ pub fn touches(stmt: &Stmt, bounds: &Bounds, ignored: &Variables) -> Vec<Touch> 
             Operand::Value(_) => {}
         })
     });
-    let inner = if let StmtKind::Do(range, _) = &stmt.kind { &bounds.within(range) } else { bounds };
+    let inner =
+        if let StmtKind::Do(range, _) = &stmt.kind { &bounds.within(range) } else { bounds };
     found.extend(stmt.bodies().flatten().flat_map(|stmt| touches(stmt, inner, ignored)));
     found
 }
 
 /// The pairs whose order matters.
-pub fn conflicts<'t>(a: &'t [Touch], b: &'t [Touch]) -> impl Iterator<Item = (&'t Touch, &'t Touch)> {
-    a.iter().flat_map(move |a| b.iter().map(move |b| (a, b))).filter(|(a, b)| (a.writes || b.writes) && a.meets(b))
+pub fn conflicts<'t>(
+    a: &'t [Touch],
+    b: &'t [Touch],
+) -> impl Iterator<Item = (&'t Touch, &'t Touch)> {
+    a.iter()
+        .flat_map(move |a| b.iter().map(move |b| (a, b)))
+        .filter(|(a, b)| (a.writes || b.writes) && a.meets(b))
 }
 
 pub fn commute(a: &[Touch], b: &[Touch]) -> bool {

@@ -1,20 +1,24 @@
 //! Gives each varying variable a lane subscript, or leaves it a temporary of its lane loops.
 
 use super::Frame;
+use super::borrow::running_lanes;
 use super::product::Groups;
+use super::shape::{Access, Shape};
+use super::stage::add_lanes;
 use crate::build::min;
 use crate::usage::{self, Variables};
 use adetran_ir::{
-    Dim, Expr, Interval, Kernel, Lanes, OperandMut, Program, Range, Ref, Stmt, StmtKind, VarId,
-    each_operand_mut, each_stmt,
+    Expr, Kernel, Lanes, OperandMut, Program, Range, Ref, Stmt, StmtKind, VarId, each_operand_mut,
+    each_stmt,
 };
 use std::collections::BTreeMap;
 
-/// `buffers` holds the staged copy of each segment array; without one, the lanes work in place.
+/// `buffers` holds the staged copy of each segment array that has one.
 pub fn widen(
     program: &mut Program,
     kernel: &mut Kernel,
     frame: &Frame,
+    shape: &Shape,
     varying: &Variables,
     groups: &Groups,
     buffers: &BTreeMap<VarId, VarId>,
@@ -30,64 +34,81 @@ pub fn widen(
     let mut wide = &usage::private(program, kernel) & varying;
     wide.retain(|var| lasting.contains(var) || program[*var].is_array());
     for &var in &wide {
-        let lanes = if groups.narrow.contains(&var) { groups.lanes } else { frame.lanes };
-        program[var].dims.insert(0, Dim::from(Interval::new(0, i64::from(lanes) - 1)));
+        add_lanes(
+            program,
+            var,
+            if groups.narrow.contains(&var) { groups.lanes } else { shape.lanes },
+        );
     }
 
     let Some(direction) = &kernel.direction else { return };
-    let widening = Widening {
-        program,
-        frame,
-        wide,
-        groups,
-        buffers,
-        axis: direction.axis,
-        axes: direction.region.len(),
+    let (all, live) = (Expr::integer(shape.lanes.into()), Expr::variable(frame.live, program));
+    let [in_vectors, one_by_one] = match shape.access {
+        Access::Staged => [all.clone(), all.clone()],
+        Access::InPlace => [live.clone(), live],
+        Access::Borrowing(vector) if vector == shape.lanes => [all.clone(), live],
+        Access::Borrowing(vector) => [running_lanes(program, frame, vector), live],
     };
-    let all = Expr::integer(frame.lanes.into());
-    let count = if buffers.is_empty() { Expr::variable(frame.live, program) } else { all.clone() };
-    widening.list(&mut kernel.prologue, &Expr::integer(0), &all);
-    widening.list(&mut kernel.body, &Expr::integer(0), &count);
+    let widening =
+        Widening { program, frame, access: shape.access, wide, groups, buffers, direction };
+    widening.list(
+        &mut kernel.prologue,
+        &Stretch { start: Expr::integer(0), in_vectors: all.clone(), one_by_one: all },
+    );
+    widening.list(&mut kernel.body, &Stretch { start: Expr::integer(0), in_vectors, one_by_one });
+}
+
+/// The lanes that a lane loop covers: the first, and how many for each kind of loop.
+struct Stretch {
+    start: Expr,
+    in_vectors: Expr,
+    one_by_one: Expr,
 }
 
 struct Widening<'a> {
     program: &'a Program,
     frame: &'a Frame,
+    access: Access,
     wide: Variables,
     groups: &'a Groups,
     buffers: &'a BTreeMap<VarId, VarId>,
-    axis: usize,
-    axes: usize,
+    direction: &'a adetran_ir::Direction,
 }
 
 impl Widening<'_> {
-    /// The lane loops here cover `count` lanes from `start`.
-    fn list(&self, stmts: &mut [Stmt], start: &Expr, count: &Expr) {
+    fn list(&self, stmts: &mut [Stmt], stretch: &Stretch) {
         for stmt in stmts {
             match &mut stmt.kind {
                 StmtKind::Lanes(lanes) => {
-                    stmt.kind =
-                        self.lanes(std::mem::take(&mut lanes.body), lanes.vector, start, count)
+                    stmt.kind = self.lanes(std::mem::take(&mut lanes.body), lanes.vector, stretch)
                 }
                 StmtKind::Do(range, body) if self.groups.starts.contains(&range.var) => {
+                    let (start, count) = (
+                        Expr::variable(range.var, self.program),
+                        Expr::integer(self.groups.lanes.into()),
+                    );
                     self.list(
                         body,
-                        &Expr::variable(range.var, self.program),
-                        &Expr::integer(self.groups.lanes.into()),
+                        &Stretch { start, in_vectors: count.clone(), one_by_one: count },
                     );
                 }
-                _ => stmt.bodies_mut().for_each(|body| self.list(body, start, count)),
+                _ => stmt.bodies_mut().for_each(|body| self.list(body, stretch)),
             }
         }
     }
 
-    fn lanes(&self, mut body: Vec<Stmt>, vector: bool, start: &Expr, count: &Expr) -> StmtKind {
-        let Frame { lane, live, index, ref range, .. } = *self.frame;
-        let [in_loop, live] = [lane, live].map(|var| Expr::variable(var, self.program));
-        let in_tile = start.clone() + in_loop.clone();
-        let of_live =
-            if self.buffers.is_empty() { in_tile.clone() } else { min(in_tile.clone(), live - 1) };
-        let own_index = Expr::variable(range.var, self.program) + of_live * range.step.clone();
+    fn lanes(&self, mut body: Vec<Stmt>, vector: bool, stretch: &Stretch) -> StmtKind {
+        let Frame { lane, live, index, ref range } = *self.frame;
+        let [in_loop, live, first] =
+            [lane, live, range.var].map(|var| Expr::variable(var, self.program));
+        let in_tile = stretch.start.clone() + in_loop.clone();
+        // Where an idle lane names anything but its own segment, it repeats the last live one.
+        let of_live = if self.access == Access::InPlace {
+            in_tile.clone()
+        } else {
+            min(in_tile.clone(), live - 1)
+        };
+        let own_index = first.clone() + of_live * range.step.clone();
         each_operand_mut(&mut body, &mut |operand| match operand {
             OperandMut::Value(value) if value.as_variable() == Some(index) => {
                 *value = own_index.clone().convert(value.ty)
@@ -97,25 +118,40 @@ impl Widening<'_> {
                     if self.groups.narrow.contains(&place.var) { &in_loop } else { &in_tile };
                 place.subscripts.insert(0, lane.clone());
             }
-            OperandMut::Place(place, _) => self.stage(place, &in_tile),
+            OperandMut::Place(place, _) if self.program[place.var].is_segment_array() => {
+                self.segment(place, &first, &in_tile)
+            }
             _ => {}
         });
         if !vector {
-            return StmtKind::Do(Range::new(lane, Expr::integer(0), count.clone() - 1), body);
+            return StmtKind::Do(
+                Range::new(lane, Expr::integer(0), stretch.one_by_one.clone() - 1),
+                body,
+            );
         }
         let temporaries = usage::written(&body)
             .into_iter()
             .filter(|var| !self.program[*var].is_array())
             .collect();
-        StmtKind::Lanes(Box::new(Lanes { lane, count: count.clone(), temporaries, vector, body }))
+        StmtKind::Lanes(Box::new(Lanes {
+            lane,
+            count: stretch.in_vectors.clone(),
+            temporaries,
+            vector,
+            body,
+        }))
     }
 
-    fn stage(&self, place: &mut Ref, lane: &Expr) {
-        if let Some(&buffer) = self.buffers.get(&place.var) {
-            let (along, components) =
-                (&place.subscripts[self.axis..=self.axis], &place.subscripts[self.axes..]);
-            (place.var, place.subscripts) =
-                (buffer, [std::slice::from_ref(lane), components, along].concat());
+    fn segment(&self, place: &mut Ref, first: &Expr, lane: &Expr) {
+        let (axis, axes) = (self.direction.axis, self.direction.region.len());
+        match self.buffers.get(&place.var) {
+            Some(&buffer) => {
+                let (along, components) =
+                    (&place.subscripts[axis..=axis], &place.subscripts[axes..]);
+                (place.var, place.subscripts) =
+                    (buffer, [std::slice::from_ref(lane), components, along].concat());
+            }
+            None => place.subscripts[self.direction.range_axes[0]] = first.clone() + lane.clone(),
         }
     }
 }
