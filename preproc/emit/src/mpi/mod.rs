@@ -189,7 +189,7 @@ impl Ranks<'_> {
                 (unit.name(var), unit.expr(&Expr::identity(op, program[var].ty)));
             unit.code(format!("if (.not. ade_leads()) {name} = {identity}"));
         }
-        kernel::print(&mut self.shop, &mut self.memory, unit, block, span, None);
+        kernel::print(&mut self.shop, &mut self.memory, unit, block, span);
         if kernel::may_stop(block) {
             unit.code("call ade_stop_together()");
         }

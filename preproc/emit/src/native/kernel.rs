@@ -2,7 +2,7 @@
 
 use super::stage::Staging;
 use super::work::{cost, fork};
-use super::worker::{Fork, Worker, accesses, type_of};
+use super::worker::{Call, Fork, Worker, accesses, type_of};
 use super::{Memory, Workshop};
 use crate::fortran::{Line, Target, Unit};
 use adetran_ir::{Expr, Kernel, Span, Stmt, StmtKind, Type, VarId, View, any_stmt};
@@ -38,21 +38,31 @@ fn own_variables(kernel: &Kernel) -> Vec<VarId> {
     own
 }
 
-/// The planes that one call is to run, and whether threads share it, as Fortran of the caller's.
-pub struct Planes {
-    pub first: String,
-    pub last: String,
-    pub is_shared: String,
-}
-
-pub fn print<'a>(
-    shop: &mut Workshop<'a>,
+pub fn print(
+    shop: &mut Workshop<'_>,
     memory: &mut dyn Memory,
     caller: &mut Unit<'_>,
     kernel: &Kernel,
     span: Span,
-    planes: Option<Planes>,
 ) {
+    let fork = worth_threads(caller, kernel);
+    define(shop, memory, caller, kernel, span, false).print(caller, fork);
+}
+
+pub fn worth_threads(caller: &mut Unit<'_>, kernel: &Kernel) -> Fork {
+    let lanes = kernel.tile.as_ref().map_or(1, |tile| tile.lanes);
+    fork(caller, &kernel.ranges, cost(&kernel.body) / u64::from(lanes))
+}
+
+/// With `takes_planes`, the caller is to add two arguments: the bounds of the second range.
+pub fn define(
+    shop: &mut Workshop<'_>,
+    memory: &mut dyn Memory,
+    caller: &mut Unit<'_>,
+    kernel: &Kernel,
+    span: Span,
+    takes_planes: bool,
+) -> Call {
     let program = shop.printer.program;
     let view = kernel.direction.as_ref().map(|direction| View::Along(direction.axis));
     let what =
@@ -75,25 +85,20 @@ pub fn print<'a>(
     });
     let totals: Vec<_> = totals.collect();
 
-    let plane_bounds = planes.as_ref().map(|planes| {
-        [("first_plane", &planes.first), ("last_plane", &planes.last)].map(|(name, actual)| {
-            let name = worker.unit.fresh_name(name);
-            worker.dummy(
-                &(type_of(program, kernel.ranges[1].var) + ", value"),
-                &name,
-                "",
-                actual.clone(),
-            );
+    let unit = &mut worker.unit;
+    let planes = takes_planes.then(|| {
+        ["first_plane", "last_plane"].map(|name| {
+            let (name, ty) = (unit.fresh_name(name), type_of(program, kernel.ranges[1].var));
+            unit.specification.push(Line::Code(format!("{ty}, value :: {name}")));
+            unit.parameters.push(name.clone());
             name
         })
     });
-
-    let unit = &mut worker.unit;
     for (own, op, _, ty) in &totals {
         let identity = unit.expr(&Expr::identity(*op, *ty));
         unit.code(format!("{own} = {identity}"));
     }
-    points(unit, memory, kernel, plane_bounds);
+    points(unit, memory, kernel, planes);
     if !totals.is_empty() {
         unit.directive("!$omp", "critical");
         for (own, op, total, _) in &totals {
@@ -101,14 +106,7 @@ pub fn print<'a>(
         }
         unit.directive("!$omp", "end critical");
     }
-
-    let lanes = kernel.tile.as_ref().map_or(1, |tile| tile.lanes);
-    // One plane runs in a team of one, so that the worker's loop is not shared with the threads of other planes.
-    let fork = match planes {
-        Some(planes) => Fork::If(planes.is_shared),
-        None => fork(caller, &kernel.ranges, cost(&kernel.body) / u64::from(lanes)),
-    };
-    worker.launch(shop, caller, fork);
+    worker.finish(shop, caller)
 }
 
 /// The prologue, and the loops over this thread's points or tiles.

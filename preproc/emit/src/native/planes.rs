@@ -4,9 +4,10 @@
 //! planes with no barrier between. With too few planes for the threads, the kernels run whole, in turn.
 
 use super::kernel::{self, may_stop};
+use super::worker::{Call, Fork};
 use super::{Memory, Workshop};
 use crate::fortran::{Line, Unit};
-use adetran_ir::{Kernel, Span, Stmt, StmtKind, Type, View};
+use adetran_ir::{Kernel, Span, Stmt, StmtKind, View};
 
 /// A kernel, and what must happen before it.
 pub struct Step<'k> {
@@ -50,26 +51,29 @@ pub fn print(
     same_storage: Option<String>,
 ) {
     let [first, last, _] = memory.share(unit, steps[0].kernel, 1, 1);
-    let by_plane = unit.temporary("by_plane", Type::LOGICAL);
     let plane = unit.temporary("plane", steps[0].kernel.ranges[1].first.ty);
+    let calls: Vec<_> = steps
+        .iter()
+        .map(|step| kernel::define(shop, memory, unit, step.kernel, step.span, true))
+        .collect();
+    let over = |call: &Call, first: &str, last: &str| {
+        let mut call = call.clone();
+        call.actuals.extend([first.into(), last.into()]);
+        call
+    };
+
     let also = same_storage.map_or(String::new(), |condition| format!(" .and. {condition}"));
-    unit.code(format!("{by_plane} = ade_planes_suffice(int({last} - ({first}), 8) + 1){also}"));
-    let before: Vec<_> = steps.iter().flat_map(|step| step.before.clone()).collect();
-    if !before.is_empty() {
-        unit.guarded(&by_plane, |unit| unit.lines.extend(before));
-    }
-    unit.directive("!$omp", format!("parallel do schedule(static) if ({by_plane})"));
-    unit.loops(&[format!("{plane} = {first}, merge({last}, {first}, {by_plane})")], |unit| {
-        for Step { before, kernel, span } in steps {
-            if !before.is_empty() {
-                unit.guarded(&format!(".not. {by_plane}"), |unit| unit.lines.extend(before));
-            }
-            let planes = kernel::Planes {
-                first: plane.clone(),
-                last: format!("merge({plane}, {last}, {by_plane})"),
-                is_shared: format!(".not. {by_plane}"),
-            };
-            kernel::print(shop, memory, unit, kernel, span, Some(planes));
-        }
+    unit.open(format!("if (ade_planes_suffice(int({last} - ({first}), 8) + 1){also}) then"));
+    unit.lines.extend(steps.iter().flat_map(|step| step.before.clone()));
+    unit.directive("!$omp", "parallel do schedule(static)");
+    unit.loops(&[format!("{plane} = {first}, {last}")], |unit| {
+        calls.iter().for_each(|call| over(call, &plane, &plane).print(unit, Fork::Alone));
     });
+    unit.lines.push(Line::Middle("else".into()));
+    for (step, call) in steps.into_iter().zip(&calls) {
+        unit.lines.extend(step.before);
+        let fork = kernel::worth_threads(unit, step.kernel);
+        over(call, &first, &last).print(unit, fork);
+    }
+    unit.close("end if");
 }

@@ -16,6 +16,8 @@ const STACK_BYTES: u64 = 256 << 10;
 pub enum Fork {
     Never,
     Always,
+    /// Among other threads, but in a team of one, so that the worker's loops are not shared with them.
+    Alone,
     If(String),
 }
 
@@ -166,9 +168,30 @@ impl<'a> Worker<'a> {
         self.on_heap.push((actual, program[var].elements().unwrap_or(0)));
     }
 
-    /// Prints the call, and adds the subroutine to the file.
-    pub fn launch(self, shop: &mut Workshop<'a>, caller: &mut Unit<'_>, fork: Fork) {
+    /// Adds the subroutine to the file.
+    pub fn finish(self, shop: &mut Workshop<'a>, caller: &mut Unit<'_>) -> Call {
         caller.modules.insert(shop.printer.workers_module());
+        let call =
+            Call { name: self.unit.name.clone(), actuals: self.actuals, on_heap: self.on_heap };
+        shop.workers.push(self.unit);
+        call
+    }
+
+    /// Prints the call too.
+    pub fn launch(self, shop: &mut Workshop<'a>, caller: &mut Unit<'_>, fork: Fork) {
+        self.finish(shop, caller).print(caller, fork);
+    }
+}
+
+#[derive(Clone)]
+pub struct Call {
+    name: String,
+    pub actuals: Vec<String>,
+    on_heap: Vec<(String, u64)>,
+}
+
+impl Call {
+    pub fn print(&self, caller: &mut Unit<'_>, fork: Fork) {
         let names: Vec<_> = self.on_heap.iter().map(|(name, _)| name.as_str()).collect();
         let private = if names.is_empty() {
             String::new()
@@ -177,6 +200,7 @@ impl<'a> Worker<'a> {
         };
         match &fork {
             Fork::Never => {}
+            Fork::Alone => caller.directive("!$omp", format!("parallel{private} num_threads(1)")),
             Fork::Always => caller.directive("!$omp", format!("parallel{private}")),
             Fork::If(condition) => {
                 caller.directive("!$omp", format!("parallel{private} if ({condition})"))
@@ -185,12 +209,11 @@ impl<'a> Worker<'a> {
         self.on_heap
             .iter()
             .for_each(|(name, size)| caller.code(format!("allocate ({name}({size}_8))")));
-        caller.code(format!("call {}({})", self.unit.name, self.actuals.join(", ")));
+        caller.code(format!("call {}({})", self.name, self.actuals.join(", ")));
         names.iter().for_each(|name| caller.code(format!("deallocate ({name})")));
         if !matches!(fork, Fork::Never) {
             caller.directive("!$omp", "end parallel");
         }
-        shop.workers.push(self.unit);
     }
 }
 

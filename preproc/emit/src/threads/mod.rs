@@ -36,7 +36,7 @@ impl Target for Threads<'_> {
         let Threads { shop, memory } = self;
         match &stmt.kind {
             StmtKind::Kernel(block) => {
-                kernel::print(shop, memory, unit, block, stmt.span, None);
+                kernel::print(shop, memory, unit, block, stmt.span);
                 if kernel::may_stop(block) {
                     unit.code("call ade_stop_if_asked()");
                 }
