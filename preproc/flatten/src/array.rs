@@ -111,6 +111,12 @@ impl Array {
         self.dims.iter().map(|dim| dim.lower.clone()).collect()
     }
 
+    /// The number of an element, or with no subscripts of the first, in the variable behind the array.
+    pub fn position(&self, subscripts: &[Expr]) -> Expr {
+        let own = linear(subscripts, &self.dims);
+        self.window.iter().fold(own, |own, window| own + window.array.position(&window.start))
+    }
+
     /// Where the array starts, for a procedure that is really called.
     pub fn start(&self, program: &Program, loops: &Loops) -> Outcome<Ref> {
         match &self.window {

@@ -24,6 +24,8 @@ pub struct Site {
     pub span: Span,
     /// The variables that the callee may write through its arguments.
     changed: Vec<VarId>,
+    /// Each dummy that gets part of an array, with the array and the position of its first element.
+    pub starts: Vec<(VarId, VarId, Expr)>,
     /// Copies results back.
     pub afterwards: Vec<Stmt>,
 }
@@ -33,7 +35,7 @@ const MOST_SUBSTITUTED_NODES: usize = 16;
 
 impl Site {
     pub fn new(callee: ProcId, span: Span, changed: Vec<VarId>) -> Site {
-        Site { callee, span, changed, afterwards: Vec::new() }
+        Site { callee, span, changed, starts: Vec::new(), afterwards: Vec::new() }
     }
 }
 
@@ -72,6 +74,12 @@ impl Expander<'_> {
         let changed = pairs.iter().filter(|(dummy, _)| written.contains(dummy));
         let mut site =
             Site::new(callee, span, changed.filter_map(|(_, actual)| actual.storage()).collect());
+        site.starts.extend(pairs.iter().filter_map(|(dummy, actual)| match actual {
+            Actual::Array(array, place) => {
+                Some((*dummy, array.storage(), array.position(&place.subscripts)))
+            }
+            _ => None,
+        }));
         // Adjustable bounds name other dummies.
         pairs.sort_by_key(|(dummy, _)| self.program[*dummy].shape().is_none());
         for (dummy, actual) in pairs {

@@ -6,6 +6,7 @@ use crate::common::stands_alone;
 use crate::expand::{Expander, Layer};
 use crate::frame::Frame;
 use crate::{Outcome, codes};
+use adetran_analysis::Affine;
 use adetran_ir::*;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
@@ -41,6 +42,11 @@ impl Expander<'_> {
             self.program[storage].region.clone_from(&region);
             self.promotions.promoted.insert(storage);
         }
+        let neighbours = neighbours(site, dummy, needed);
+        let inside = |(other, is_inside): &(VarId, Option<bool>)| {
+            (*is_inside == Some(true) && self.either_is_written(site, dummy, *other))
+                .then_some(*other)
+        };
         let actual = &self.program[storage];
         match (&region, &actual.region) {
             (Some(_), _) if is_same && region == actual.region => Ok(array),
@@ -48,7 +54,8 @@ impl Expander<'_> {
                 // The parts of a work array are analysed better as variables of their own.
                 let is_separate =
                     is_part && needed.is_some() && !is_short && !self.is_named_by(site, storage);
-                if is_separate && self.is_written(dummy, site) {
+                let is_clear = neighbours.iter().all(|(_, is_inside)| *is_inside == Some(false));
+                if is_separate && is_clear && self.is_written(dummy, site) {
                     return self.copy(dummy, &array, site, out);
                 }
                 self.promotions.replicated.insert(storage);
@@ -56,6 +63,9 @@ impl Expander<'_> {
             }
             _ if self.layer == Layer::Machine => {
                 Err(self.disagreement(dummy, storage, window.span).into())
+            }
+            _ if let Some(other) = neighbours.iter().find_map(inside) => {
+                Err(self.aliased(site, dummy, other).into())
             }
             _ if self.is_named_by(site, storage)
                 && self.either_is_written(site, dummy, storage) =>
@@ -180,6 +190,19 @@ impl Expander<'_> {
             .label(b.span, "the other")
             .help("pass a copy for one of them")
     }
+}
+
+/// The other dummies that get part of the same array, and if it is known, whether they start among this one's elements.
+fn neighbours(site: &Site, dummy: VarId, elements: Option<u64>) -> Vec<(VarId, Option<bool>)> {
+    let Some((_, array, start)) = site.starts.iter().find(|start| start.0 == dummy) else {
+        return Vec::new();
+    };
+    let is_inside = |other: &Expr| {
+        let distance = Affine::of(other)?.minus(&Affine::of(start)?)?.as_constant()?;
+        Some(distance == 0 || distance > 0 && distance.unsigned_abs() < elements?)
+    };
+    let others = site.starts.iter().filter(|other| other.0 != dummy && other.1 == *array);
+    others.map(|(other, _, start)| (*other, is_inside(start))).collect()
 }
 
 /// The same windows on a copy of the variable behind them.

@@ -40,6 +40,10 @@ const CASES: &[(&str, &str)] = &[
         "gcall g(u) ! E0410",
         "gsubcoroutine g(a)\nregion (4,4)\nreal a(4,4)\ncommon /f/ u(4,4)\npdo j = 1, 4\nu(1,j) = 0\npend\nend",
     ),
+    (
+        "",
+        "subroutine host\nreal a(40)\ncall g(a(3), a(9)) ! E0410\nend\ngsubroutine g(a, b)\nregion (4,4)\nreal a(4,4), b(4,4)\npdo j = 1, 4\nb(1,j) = 0\npend\nend",
+    ),
     ("pcast\ns = f(u(1,1)) ! E0411\npend", "function f(x)\nx = 1\nf = 2\nend"),
     (
         "ifall (j = 1, 4) (f(u(1,j)) > 0) stop ! E0411",
