@@ -119,11 +119,7 @@ impl Arrangement<'_> {
         if body.is_empty() {
             return;
         }
-        let mut local = &usage::written(&body) - &usage::exposed(&body);
-        let inside = mentions(&body);
-        local.retain(|var| {
-            !self.program[*var].is_array() && inside.get(var) == self.mentions.get(var)
-        });
+        let local = local_scalars(self.program, &body, &self.mentions);
         let on = outer.map_or(on.clone(), |outer| Expr::binary(Op::And, outer.on.clone(), on));
         let mask = Mask { on, local };
         if !self.any_risk(&body, bounds, &|_| true) {
@@ -280,4 +276,15 @@ pub fn mentions(stmts: &[Stmt]) -> BTreeMap<VarId, usize> {
     let mut counts = BTreeMap::new();
     each_access(stmts, &mut |var, _| *counts.entry(var).or_default() += 1);
     counts
+}
+
+/// The scalars whose values live and die within the statements. `everywhere` counts the whole kernel's mentions.
+pub fn local_scalars(
+    program: &Program,
+    stmts: &[Stmt],
+    everywhere: &BTreeMap<VarId, usize>,
+) -> Variables {
+    let (mut local, inside) = (&usage::written(stmts) - &usage::exposed(stmts), mentions(stmts));
+    local.retain(|var| !program[*var].is_array() && inside.get(var) == everywhere.get(var));
+    local
 }

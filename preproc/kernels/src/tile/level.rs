@@ -1,16 +1,24 @@
 //! Gives a loop whose bounds move with the lane, as in a triangular matrix, bounds that all lanes share.
 
 use super::Frame;
+use super::arrange::{local_scalars, mentions};
 use super::variation::Variation;
 use crate::build::{all, max, min, substituted, twin, when};
 use crate::straighten::has_jumps;
 use crate::usage::{self, Variables};
-use adetran_analysis::Affine;
+use adetran_analysis::{Affine, Bounds};
 use adetran_ir::{
     Expr, Op, Program, Range, Stmt, StmtKind, any_stmt, rename_variables, rewrite_stmts,
 };
+use std::collections::BTreeMap;
 
-pub fn level(program: &mut Program, frame: &Frame, variation: &Variation, body: &mut Vec<Stmt>) {
+pub fn level(
+    program: &mut Program,
+    frame: &Frame,
+    variation: &Variation,
+    bounds: &Bounds,
+    body: &mut Vec<Stmt>,
+) {
     let mut observed = Variables::new();
     usage::add_free_reads(body, &mut Vec::new(), &mut observed);
     let first = Expr::variable(frame.range.var, program);
@@ -23,6 +31,7 @@ pub fn level(program: &mut Program, frame: &Frame, variation: &Variation, body: 
             sum.without(frame.index).variables().all(|var| !variation.varying.contains(&var));
         is_shared.then(|| if a == b { (a, b) } else { (min(a.clone(), b.clone()), max(a, b)) })
     };
+    let mentions = mentions(body);
     rewrite_stmts(body, &mut |stmt, list| {
         if let StmtKind::Do(range, body) = &stmt.kind
             && range.step.as_integer() == Some(1)
@@ -37,6 +46,11 @@ pub fn level(program: &mut Program, frame: &Frame, variation: &Variation, body: 
             && let Some(((earliest, all_started), (first_to_end, latest))) =
                 extremes(&range.first).zip(extremes(&range.last))
         {
+            // Stated so that later passes can see it: no lane goes beyond what any segment does.
+            let earliest = max(earliest, Expr::integer(bounds.of(&range.first).first));
+            let latest = min(latest, Expr::integer(bounds.of(&range.last).last));
+            let mut local = local_scalars(program, body, &mentions);
+            local.insert(range.var);
             let index = Expr::variable(range.var, program);
             let limits =
                 [(Op::GreaterEqual, &range.first), (Op::LessEqual, &range.last)].into_iter();
@@ -45,9 +59,12 @@ pub fn level(program: &mut Program, frame: &Frame, variation: &Variation, body: 
                 .map(|(op, bound)| Expr::binary(op, index.clone(), bound.clone()));
             let guarded = when(all(inside), body.clone(), stmt.span);
             let mut add = |first: Expr, last: Expr, body: &Vec<Stmt>| {
-                let (var, mut body) = (twin(program, range.var), body.clone());
-                rename_variables(&mut body, &|other| if other == range.var { var } else { other });
-                list.push(StmtKind::Do(Range::new(var, first, last), body).at(stmt.span));
+                let own: BTreeMap<_, _> =
+                    local.iter().map(|var| (*var, twin(program, *var))).collect();
+                let (mut body, ty) = (body.clone(), range.step.ty);
+                rename_variables(&mut body, &|var| own.get(&var).copied().unwrap_or(var));
+                let range = Range::new(own[&range.var], first.convert(ty), last.convert(ty));
+                list.push(StmtKind::Do(range, body).at(stmt.span));
             };
             if !any_stmt(body, &mut |inner| matches!(inner.kind, StmtKind::Do(..))) {
                 return add(earliest, latest, &guarded);

@@ -54,7 +54,6 @@ pub fn tile(
     target: Target,
 ) -> Result<Tiled, &'static str> {
     let mut kernel = own_copy(program, original)?;
-    let stages = stage::stages(program, summaries, &kernel).ok_or("it works on characters")?;
     let index = kernel.ranges[0].var;
     kernel.ranges[0].var = twin(program, index);
     let [lane, live] = ["lane", "live"].map(|name| program.new_scalar(name, Type::INTEGER));
@@ -70,6 +69,11 @@ pub fn tile(
         shape::vector_lanes(program, original, target),
     );
     let varying = arrange(program, &mut kernel, &frame, &bounds);
+    let is_product = !groups.starts.is_empty();
+    let stages = match target {
+        Target::Simulator if !is_product => Vec::new(),
+        _ => stage::stages(program, summaries, original),
+    };
     let candidate = Candidate {
         program,
         target,
@@ -78,14 +82,14 @@ pub fn tile(
         stages: &stages,
         varying: &varying,
         bounds: &bounds,
-        is_product: !groups.starts.is_empty(),
+        is_product,
     };
     let shape = candidate.choose()?;
     let note = format!(
         "vectorised across segments, {} at a time{}",
         shape.lanes,
         match shape.access {
-            _ if candidate.is_product => ", and tiled for caches and registers",
+            _ if is_product => ", and tiled for caches and registers",
             Access::Staged => ", in buffers",
             Access::InPlace | Access::Borrowing(_) => ", in place",
         }
@@ -123,6 +127,12 @@ fn own_copy(program: &mut Program, original: &Kernel) -> Result<Kernel, &'static
     if usage::reads_apart(&original.body, &usage::results(original)) {
         return Err("it reads shared data that it also writes");
     }
+    if usage::segment_arrays(program, original)
+        .iter()
+        .any(|var| program[*var].ty == Type::Character)
+    {
+        return Err("it works on characters");
+    }
     let private = usage::private(program, original);
     if private
         .iter()
@@ -147,12 +157,18 @@ fn restructure(
     vector: u32,
 ) -> Groups {
     let variation = variation_of(program, kernel, frame);
-    level::level(program, frame, &variation, &mut kernel.body);
+    level::level(program, frame, &variation, bounds, &mut kernel.body);
     let (variation, private) =
         (variation_of(program, kernel, frame), usage::private(program, kernel));
     let groups = Groups { lanes: 2 * vector, ..Groups::default() };
-    let groups = Products { program, frame, variation: &variation, private: &private, groups }
-        .tile_all(&mut kernel.body, bounds);
+    let groups = Products {
+        program,
+        frame,
+        variation: &variation,
+        results: &usage::results(kernel),
+        groups,
+    }
+    .tile_all(&mut kernel.body, bounds);
     if groups.starts.is_empty() {
         merge::merge_loops(program, &mut kernel.body, &private, bounds);
         window::shrink(program, kernel, bounds);

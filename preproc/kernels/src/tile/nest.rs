@@ -35,7 +35,8 @@ pub struct Nest {
 pub struct Finder<'a> {
     pub program: &'a mut Program,
     pub variation: &'a Variation,
-    pub private: &'a Variables,
+    /// What the kernel writes for others to see.
+    pub results: &'a Variables,
     /// How often the whole kernel names each variable.
     pub mentions: &'a BTreeMap<VarId, usize>,
 }
@@ -48,7 +49,7 @@ impl Finder<'_> {
         let mut scalars = usage::written(std::slice::from_ref(stmt));
         scalars.retain(|var| !self.program[*var].is_array());
         let is_own =
-            |var: &VarId| self.private.contains(var) && inside.get(var) == self.mentions.get(var);
+            |var: &VarId| !self.results.contains(var) && inside.get(var) == self.mentions.get(var);
         let is_plain = |stmt: &Stmt| {
             matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::If(..) | StmtKind::Do(..))
         };
@@ -224,7 +225,7 @@ impl Finder<'_> {
         let is_total = places.iter().all(|place| **place == total)
             && !moves(&total, fold.var)
             && !written.iter().any(|var| moves(&total, *var))
-            && (self.program[array].is_segment_array() || self.private.contains(&array))
+            && !self.results.contains(&array)
             && self.trips_are_independent(across.var, &point);
         let carries =
             usage::exposed(&point).iter().any(|var| *var != array && written.contains(var));

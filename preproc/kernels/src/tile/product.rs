@@ -37,7 +37,7 @@ pub struct Products<'a> {
     pub program: &'a mut Program,
     pub frame: &'a Frame,
     pub variation: &'a Variation,
-    pub private: &'a Variables,
+    pub results: &'a Variables,
     pub groups: Groups,
 }
 
@@ -54,7 +54,7 @@ impl Products<'_> {
             let mut finder = Finder {
                 program: self.program,
                 variation: self.variation,
-                private: self.private,
+                results: self.results,
                 mentions,
             };
             if let Some(nest) = finder.nest(&stmt, bounds) {

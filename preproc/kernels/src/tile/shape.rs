@@ -12,6 +12,7 @@ use adetran_ir::{
 };
 
 pub const MOST_LANES: u32 = 256;
+const SIMULATED_LANES: u32 = 64;
 /// So many lanes share each packed stretch of a product's table.
 const PRODUCT_LANES: u32 = 128;
 /// What a tile's work arrays may take of a second-level cache.
@@ -84,15 +85,15 @@ impl Candidate<'_> {
         let vector = vector_lanes(self.program, self.original, self.target).max(4);
 
         let access = match self.target {
-            _ if self.is_product
-                || !across_memory
-                || !self.suits_in_place()
-                || tune("ADT_INPLACE") == Some(0) =>
-            {
-                Access::Staged
-            }
+            _ if self.is_product => Access::Staged,
             Target::Simulator => Access::InPlace,
-            _ if self.can_borrow() => Access::Borrowing(vector),
+            _ if across_memory
+                && self.suits_in_place()
+                && self.can_borrow()
+                && tune("ADT_INPLACE") != Some(0) =>
+            {
+                Access::Borrowing(vector)
+            }
             _ => Access::Staged,
         };
         let work = costs.in_lanes(&self.arranged.body);
@@ -125,7 +126,8 @@ impl Candidate<'_> {
             Access::Staged => {
                 tune("ADT_XLANES").unwrap_or(self.widest(direction, vector, 4 * vector, access))
             }
-            Access::InPlace | Access::Borrowing(_) => {
+            Access::InPlace => self.widest(direction, vector, SIMULATED_LANES, access),
+            Access::Borrowing(_) => {
                 tune("ADT_ILANES").unwrap_or(self.widest(direction, vector, MOST_LANES, access))
             }
         };

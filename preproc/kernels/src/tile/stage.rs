@@ -2,11 +2,10 @@
 
 use crate::build::twin;
 use adetran_analysis::{Summaries, footprints};
-use adetran_ir::{Dim, Interval, Kernel, Part, Program, Section, Stage, Type};
+use adetran_ir::{Dim, Interval, Kernel, Part, Program, Section, Stage};
 
-/// `None` if a buffer cannot hold an array's elements.
-pub fn stages(program: &mut Program, summaries: &Summaries, kernel: &Kernel) -> Option<Vec<Stage>> {
-    let direction = kernel.direction.as_ref()?;
+pub fn stages(program: &mut Program, summaries: &Summaries, kernel: &Kernel) -> Vec<Stage> {
+    let Some(direction) = &kernel.direction else { return Vec::new() };
     let (axis, axes) = (direction.axis, direction.region.len());
     // With the parallel subscripts fixed, the footprints are those of one segment.
     let mut segment = kernel.body.clone();
@@ -32,7 +31,7 @@ pub fn stages(program: &mut Program, summaries: &Summaries, kernel: &Kernel) -> 
         let buffer = twin(program, array);
         let dims = &mut program[buffer].dims;
         *dims = [&dims[axes..], &dims[axis..=axis]].concat();
-        (program[array].ty != Type::Character).then_some(Stage { array, buffer, load, store })
+        Stage { array, buffer, load, store }
     };
     footprints.into_iter().map(stage).collect()
 }

@@ -151,7 +151,10 @@ impl Widening<'_> {
                 (place.var, place.subscripts) =
                     (buffer, [std::slice::from_ref(lane), components, along].concat());
             }
-            None => place.subscripts[self.direction.range_axes[0]] = first.clone() + lane.clone(),
+            None => {
+                place.subscripts[self.direction.range_axes[0]] =
+                    first.clone() + lane.clone() * self.frame.range.step.clone()
+            }
         }
     }
 }
