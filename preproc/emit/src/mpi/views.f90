@@ -164,13 +164,14 @@ contains
     view%mine = ade_owned(view, ade_rank)
   end subroutine ade_describe
 
-  ! A dimension that the rank has whole ends at padded. One that is cut gets an odd extent, which spreads the next
-  ! dimension over the cache; in x, an odd number of cache lines, with room for a last vector to run past the end.
+  ! A dimension that the rank has whole ends at padded. One that is cut grows by one if the next would otherwise fall
+  ! into few sets of a cache; x gets an odd number of cache lines, with room for a last vector to run past the end.
   subroutine ade_lay_out(view, order, padded)
     type(ade_view), intent(inout) :: view
     integer, intent(in) :: order(:)
     integer(int64), intent(in) :: padded(:)
     integer, parameter :: spare = 7
+    integer(int64), parameter :: bad_stride = 512
     integer :: n, dim, line
     view%order = order
     view%top = view%mine%last
@@ -185,7 +186,7 @@ contains
           line = max(64/view%width, 1)
           top = first + ior((top - first + spare + line)/line, 1_int64)*line - 1
         else if (n < size(order) .and. top >= first) then
-          top = first + ior(top - first + 1, 1_int64) - 1
+          if (mod((top - first + 1)*view%bytes, bad_stride) == 0) top = top + 1
         end if
         view%stride(dim) = view%bytes
         view%bytes = view%bytes*max(top - first + 1, 0_int64)
