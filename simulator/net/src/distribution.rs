@@ -31,11 +31,7 @@ impl Band {
     }
 
     /// Those of the indices `within` that belong to a part.
-    pub fn owned(self, part: usize, within: Interval) -> Interval {
-        let (part, (short, long_parts)) = (part as i64, self.cut());
-        if part >= self.used_parts() {
-            return Interval::new(1, 0);
-        }
+    fn share(self, part: i64, (short, long_parts): (i64, i64), within: Interval) -> Interval {
         let start = |part: i64| self.indices.first + part * short + part.min(long_parts);
         let first = if part == 0 { i64::MIN } else { start(part) };
         let last = if part + 1 == self.used_parts() { i64::MAX } else { start(part + 1) - 1 };
@@ -44,8 +40,9 @@ impl Band {
 
     /// Each part that owns some of the indices, with its share.
     pub fn split(self, indices: Interval) -> impl Iterator<Item = (usize, Interval)> {
+        let cut = self.cut();
         (self.owner(indices.first)..=self.owner(indices.last))
-            .map(move |part| (part, self.owned(part, indices)))
+            .map(move |part| (part, self.share(part as i64, cut, indices)))
             .filter(|(_, share)| !share.is_empty())
     }
 }

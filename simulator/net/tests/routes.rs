@@ -7,13 +7,14 @@ fn bands_are_even_and_cover_indices_outside_the_region() {
         let band = Band { axis: 0, indices: Interval::new(-2, count - 3), parts };
         let wider = Interval::new(-5, count);
         for index in wider.first..=wider.last {
-            let holds = |&part: &usize| band.owned(part, wider).covers(Interval::new(index, index));
-            assert_eq!((0..parts).filter(holds).collect::<Vec<_>>(), [band.owner(index)]);
+            let holders =
+                band.split(wider).filter(|(_, own)| own.covers(Interval::new(index, index)));
+            assert_eq!(Vec::from_iter(holders.map(|(part, _)| part)), [band.owner(index)]);
         }
         assert_eq!(band.owner(-5), band.owner(-2));
         assert_eq!(band.owner(count), band.owner(count - 3));
         let short = count as u64 / parts as u64;
-        assert!((0..parts).all(|part| band.owned(part, band.indices).len() - short <= 1));
+        assert!(band.split(band.indices).all(|(part, own)| part < parts && own.len() - short <= 1));
     }
 }
 

@@ -68,40 +68,66 @@ impl Clocks {
         Clocks { now: vec![0.0; pes], latest: 0.0, spent, timeline: None }
     }
 
-    /// Moves each clock forward, unless it is already past the time that `until` gives for its PE and reading.
-    pub fn advance(
-        &mut self,
-        activity: Activity,
-        site: Option<usize>,
-        until: impl Fn(usize, f64) -> f64,
-    ) {
-        if let Some(timeline) = self.timeline.as_mut().filter(|timeline| !timeline.is_full()) {
-            let slice = |&pe: &usize| {
-                let start = self.now[pe];
-                Slice { pe, start, end: until(pe, start), activity, site }
-            };
-            timeline.slices.extend(timeline.pes.iter().map(slice).filter(|s| s.end > s.start));
-        }
-        let mut latest = self.latest;
-        for (pe, (now, spent)) in
-            self.now.iter_mut().zip(&mut self.spent[activity as usize]).enumerate()
-        {
-            let end = until(pe, *now);
-            if end > *now {
-                *spent += end - *now;
-                *now = end;
-                if end > latest {
-                    latest = end;
-                }
-            }
-        }
-        self.latest = latest;
+    /// Each PE is busy for its own number of seconds.
+    pub fn work(&mut self, activity: Activity, site: Option<usize>, seconds: &[f64]) {
+        self.advance(activity, site, seconds, |now, seconds| now + seconds);
+        self.catch_up();
+    }
+
+    /// Every PE is busy for the same number of seconds.
+    pub fn work_alike(&mut self, activity: Activity, site: Option<usize>, seconds: f64) {
+        self.advance(activity, site, &vec![(); self.now.len()], |now, ()| now + seconds);
+        self.latest += seconds;
+    }
+
+    /// Each PE waits for its partners to start a transfer, and then for the transfer to be done.
+    pub fn await_transfer(&mut self, site: Option<usize>, started: &[f64], done: &[f64]) {
+        self.advance(Activity::Wait, site, started, later);
+        self.advance(Activity::Transfer, site, done, later);
+        self.catch_up();
     }
 
     /// All PEs wait for the last, and then spend some seconds together.
     pub fn together(&mut self, activity: Activity, site: Option<usize>, seconds: f64) {
         let start = self.latest;
-        self.advance(Activity::Wait, site, |_, _| start);
-        self.advance(activity, site, |_, _| start + seconds);
+        self.advance(Activity::Wait, site, &vec![(); self.now.len()], |_, ()| start);
+        self.work_alike(activity, site, seconds);
     }
+
+    /// Moves each clock to the time that `until` gives for its reading and its input.
+    fn advance<T: Copy>(
+        &mut self,
+        activity: Activity,
+        site: Option<usize>,
+        inputs: &[T],
+        until: impl Fn(f64, T) -> f64,
+    ) {
+        if let Some(timeline) = self.timeline.as_mut().filter(|timeline| !timeline.is_full()) {
+            let slice = |&pe: &usize| {
+                let start = self.now[pe];
+                Slice { pe, start, end: until(start, inputs[pe]), activity, site }
+            };
+            timeline.slices.extend(timeline.pes.iter().map(slice).filter(|s| s.end > s.start));
+        }
+        let spent = &mut self.spent[activity as usize];
+        for ((now, spent), &input) in self.now.iter_mut().zip(spent).zip(inputs) {
+            let end = until(*now, input);
+            *spent += end - *now;
+            *now = end;
+        }
+    }
+
+    /// Eight running maxima let the compiler use vector instructions.
+    fn catch_up(&mut self) {
+        let (chunks, rest) = self.now.as_chunks::<8>();
+        let lanes = chunks
+            .iter()
+            .fold([0.0; 8], |lanes, chunk| std::array::from_fn(|at| later(lanes[at], chunk[at])));
+        self.latest = lanes.iter().chain(rest).copied().fold(0.0, later);
+    }
+}
+
+/// Unlike `f64::max` it is one instruction, for it need not look out for NaN.
+pub fn later(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
 }

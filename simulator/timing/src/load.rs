@@ -1,5 +1,6 @@
 //! How long each PE works on one execution of a block.
 
+use crate::clocks::later;
 use crate::instrument::cost::TICKS_PER_CYCLE;
 use crate::machine::Machine;
 use crate::site::BlockCost;
@@ -41,8 +42,13 @@ fn shares(band: Band, spacing: usize, range: &[i64]) -> Vec<Share> {
     let share = |(part, owned): (usize, Interval)| {
         let (near, far) =
             if step > 0 { (owned.first, owned.last) } else { (owned.last, owned.first) };
-        let start = near.abs_diff(first).div_ceil(step.unsigned_abs()) as i64;
-        Share { offset: part * spacing, iterations: start..(far - first) / step + 1 }
+        // Division is slow, and this runs for each PE whenever the bounds change.
+        let iterations = if step == 1 {
+            near - first..far - first + 1
+        } else {
+            near.abs_diff(first).div_ceil(step.unsigned_abs()) as i64..(far - first) / step + 1
+        };
+        Share { offset: part * spacing, iterations }
     };
     band.split(Interval::new(first.min(last), first.max(last))).map(share).collect()
 }
@@ -92,7 +98,7 @@ impl Load {
         }
         let tick = 1.0 / (TICKS_PER_CYCLE * machine.pe.clock.0);
         self.seconds = ticks.into_iter().map(|ticks| ticks * tick).collect();
-        self.longest = self.seconds.iter().copied().fold(0.0, f64::max);
+        self.longest = self.seconds.iter().copied().fold(0.0, later);
         self.mean = self.seconds.iter().sum::<f64>() / array.pes() as f64;
     }
 }
@@ -111,7 +117,8 @@ struct Prices<'a> {
 impl Prices<'_> {
     /// Of segments that lie side by side along the vector loop.
     fn of_row(&self, segments: u64) -> f64 {
-        segments as f64 * self.segment + segments.div_ceil(self.strip_length) as f64 * self.strip
+        let strips = if self.strip == 0.0 { 0 } else { segments.div_ceil(self.strip_length) };
+        segments as f64 * self.segment + strips as f64 * self.strip
     }
 
     /// Returns the longest row.

@@ -4,7 +4,7 @@ use crate::clocks::{Activity, Clocks, Timeline};
 use crate::instrument::cost::TICKS_PER_CYCLE;
 use crate::load::Load;
 use crate::site::{BlockCost, Model, PassCost, SiteKind, Tariff};
-use crate::traffic::{Flight, Pattern, share_to_move};
+use crate::traffic::{Bus, Flight, Pattern, share_to_move};
 use adetran_net::{Memory, Observer, PeArray};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -22,8 +22,7 @@ pub struct Simulation {
     in_machine: bool,
     serial_ticks: i64,
     skipped_ticks: i64,
-    /// When each port is free.
-    ports: Vec<f64>,
+    buses: Vec<Bus>,
     /// Each with the first PASS that needed it.
     patterns: Vec<(PassCost, Pattern)>,
     /// The site of each PASS, by its id.
@@ -62,7 +61,7 @@ impl Simulation {
             in_machine: false,
             serial_ticks: 0,
             skipped_ticks: 0,
-            ports: vec![0.0; 2 * array.pes()],
+            buses: vec![Bus::default(); array.pes()],
             patterns: Vec::new(),
             passes: passes.collect(),
             model,
@@ -93,11 +92,11 @@ impl Simulation {
         let seconds = self.seconds_of(ticks as f64);
         if self.in_machine {
             self.g_code += seconds;
-            self.clocks.advance(Activity::Compute, None, |_, now| now + seconds);
+            self.clocks.work_alike(Activity::Compute, None, seconds);
         } else {
             let seconds = seconds / self.model.machine.host.speed.0;
             self.host_code += seconds;
-            self.clocks.advance(Activity::Host, None, |_, now| now + seconds);
+            self.clocks.work_alike(Activity::Host, None, seconds);
         }
     }
 
@@ -108,7 +107,7 @@ impl Simulation {
         account.flops += load.flops;
         account.longest += load.longest;
         account.mean += load.mean;
-        self.clocks.advance(Activity::Compute, Some(site), |pe, now| now + load.seconds[pe]);
+        self.clocks.work(Activity::Compute, Some(site), &load.seconds);
         let (reduced, shared, pes) =
             (block.reduced_bytes as f64, load.shared_bytes, self.array.pes());
         if reduced > 0.0 {
@@ -133,7 +132,7 @@ impl Simulation {
         let (bytes, pes) = (values[0] as f64, self.array.pes());
         let workers = if bytes > 0.0 { pes as f64 } else { 1.0 };
         let seconds = self.seconds_of(tariff.total(values, |weight| weight.ticks)) / workers;
-        self.clocks.advance(Activity::Compute, Some(site), |_, now| now + seconds);
+        self.clocks.work_alike(Activity::Compute, Some(site), seconds);
         if bytes > 0.0 {
             let seconds = self.model.machine.network.share(bytes, pes);
             self.clocks.together(Activity::Transfer, Some(site), seconds);
@@ -163,7 +162,7 @@ impl Simulation {
             }
         });
         let (_, pattern) = &self.patterns[pattern];
-        pattern.launch(share, &self.clocks.now, &mut self.ports, &mut account.flight);
+        pattern.launch(share, &self.clocks.now, &mut self.buses, &mut account.flight);
         if let Some(timeline) = self.clocks.timeline.as_mut().filter(|timeline| !timeline.is_full())
         {
             let start = self.clocks.now.iter().copied().fold(f64::INFINITY, f64::min);
@@ -175,8 +174,7 @@ impl Simulation {
     fn sync(&mut self, site: usize) {
         let flight = &mut self.accounts[site].flight;
         if std::mem::take(&mut flight.pending) {
-            self.clocks.advance(Activity::Wait, Some(site), |pe, _| flight.started[pe]);
-            self.clocks.advance(Activity::Transfer, Some(site), |pe, _| flight.done[pe]);
+            self.clocks.await_transfer(Some(site), &flight.started, &flight.done);
         }
     }
 }

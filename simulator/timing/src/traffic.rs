@@ -1,25 +1,32 @@
 //! How long a PASS holds each PE's bus, and when it is over.
 
+use crate::clocks::later;
 use crate::groups::Groups;
 use crate::machine::Network;
 use crate::site::PassCost;
 use adetran_ir::{Section, View};
 use adetran_net::{Node, PeArray, Topology};
+use std::collections::BTreeMap;
 
-/// One direction of one PE's bus. Those of PE `p` have the numbers `2p` (out) and `2p + 1` (in).
-#[derive(Clone, Copy)]
-struct Port {
-    number: usize,
-    seconds: f64,
-    group: usize,
+/// PEs that exchange data, directly or not, each with the seconds for which it holds its bus.
+#[derive(Default)]
+struct Group {
+    senders: Vec<(usize, f64)>,
+    receivers: Vec<(usize, f64)>,
 }
 
 /// What is the same on every execution of a PASS between machine views.
 pub struct Pattern {
-    /// Those in use. Ports that exchange data, directly or not, form a group, which moves at the pace of its slowest.
-    ports: Vec<Port>,
-    groups: usize,
+    /// Each moves at the pace of its slowest member.
+    groups: Vec<Group>,
     latency: f64,
+}
+
+/// When each direction of a PE's bus is done with the PASSes so far.
+#[derive(Clone, Copy, Default)]
+pub struct Bus {
+    sent: f64,
+    received: f64,
 }
 
 /// A PASS under way. Each PE has a time from which all its partners are at work, and a time when it is done.
@@ -32,7 +39,7 @@ pub struct Flight {
 
 impl Pattern {
     pub fn new(pass: &PassCost, array: PeArray, network: &Network) -> Pattern {
-        // For each port: the time on the wire, and the time to set up messages and copy the PE's own share.
+        // PE p has the ports 2p (out) and 2p + 1 (in). For each: the time on the wire, and the time to set up messages and copy the PE's own share.
         let mut busy = vec![(0.0, 0.0); 2 * array.pes()];
         let mut partners = Groups::new(busy.len());
         let mut hops = 0;
@@ -59,43 +66,35 @@ impl Pattern {
             Topology::Switch => wire.max(own_work),
             _ => wire + own_work,
         });
-        let mut groups = std::collections::HashMap::new();
-        let used = seconds.enumerate().filter(|(_, seconds)| *seconds > 0.0);
-        let port = |(number, seconds)| {
-            let next = groups.len();
-            Port { number, seconds, group: *groups.entry(partners.leader(number)).or_insert(next) }
-        };
-        let ports = used.map(port).collect();
-        Pattern { ports, groups: groups.len(), latency: hops as f64 * network.latency.0 }
+        let mut groups = BTreeMap::<usize, Group>::new();
+        for (port, seconds) in seconds.enumerate().filter(|(_, seconds)| *seconds > 0.0) {
+            let Group { senders, receivers } = groups.entry(partners.leader(port)).or_default();
+            [senders, receivers][port % 2].push((port / 2, seconds));
+        }
+        Pattern { groups: groups.into_values().collect(), latency: hops as f64 * network.latency.0 }
     }
 
-    /// Starts a `share` of the PASS with the PEs at these times. `free` says when each port is done with earlier ones.
-    pub fn launch(&self, share: f64, now: &[f64], free: &mut [f64], flight: &mut Flight) {
-        // For each group: when the last PE joins in, and when the last byte is sent.
-        let mut groups = vec![(0.0_f64, 0.0_f64); self.groups];
-        for port in &self.ports {
-            let (joined, sent) = &mut groups[port.group];
-            let reached = now[port.number / 2];
-            if port.number % 2 == 0 {
-                free[port.number] = free[port.number].max(reached) + share * port.seconds;
-                *sent = sent.max(free[port.number]);
-            }
-            *joined = joined.max(reached);
-        }
-        for times in [&mut flight.started, &mut flight.done] {
-            times.clear();
-            times.resize(now.len(), 0.0);
-        }
+    /// Starts a `share` of the PASS with the PEs at these times. The flight must be this pattern's own.
+    pub fn launch(&self, share: f64, now: &[f64], buses: &mut [Bus], flight: &mut Flight) {
+        flight.started.resize(now.len(), 0.0);
+        flight.done.resize(now.len(), 0.0);
         flight.pending = true;
-        for port in &self.ports {
-            let (pe, (joined, sent)) = (port.number / 2, groups[port.group]);
-            let mut done = free[port.number];
-            if port.number % 2 == 1 {
-                free[port.number] = sent.max(done.max(joined) + share * port.seconds);
-                done = free[port.number] + self.latency;
-                flight.started[pe] = joined;
+        let (started, done) = (&mut flight.started[..now.len()], &mut flight.done[..now.len()]);
+        let buses = &mut buses[..now.len()];
+        for Group { senders, receivers } in &self.groups {
+            // When the last PE joins in, and when the last byte is sent.
+            let (mut joined, mut sent) = (0.0, 0.0);
+            for &(pe, seconds) in senders {
+                let end = later(buses[pe].sent, now[pe]) + share * seconds;
+                (buses[pe].sent, done[pe]) = (end, later(done[pe], end));
+                (joined, sent) = (later(joined, now[pe]), later(sent, end));
             }
-            flight.done[pe] = flight.done[pe].max(done);
+            joined = receivers.iter().fold(joined, |joined, &(pe, _)| later(joined, now[pe]));
+            for &(pe, seconds) in receivers {
+                let end = later(sent, later(buses[pe].received, joined) + share * seconds);
+                (buses[pe].received, started[pe]) = (end, joined);
+                done[pe] = later(done[pe], end + self.latency);
+            }
         }
     }
 }

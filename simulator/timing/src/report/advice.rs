@@ -16,10 +16,13 @@ pub fn advise(simulation: &Simulation, summary: &Summary, sources: &Sources) -> 
     }
     advice.extend(on_imbalance(simulation, summary));
     advice.extend(on_vector_length(simulation, summary));
-    let moving = summary.percent(summary.transfer_seconds);
+    let passes = summary.sites.iter().filter(|entry| {
+matches!(&simulation.model.sites[entry.sites[0]].kind, SiteKind::Pass(cost) if !cost.involves_host())
+});
+    let moving = summary.percent(passes.map(|entry| entry.seconds).sum());
     if moving >= NOTABLE_PERCENT {
         advice.push(format!(
-            "In all, transfers that no work hides take {moving:.0}% of the time in G units."
+            "In all, PASSes that no work hides take {moving:.0}% of the time in G units."
         ));
     }
     let host = 100.0 * ratio(simulation.host_code, summary.seconds);
