@@ -133,8 +133,12 @@ fn an_operand_that_is_not_reached_cannot_fail() {
         else if (i .gt. 3 .or. a(i) .eq. 1) then
           print '(i1, 2l2)', i, found, k .gt. 0 .and. a(k) .eq. 1
         endif
+        print '(4l2)', (j .le. 3 .and. a(j) .ne. 2, j = 1, 4)
         end\n";
-    assert_eq!(folder.output(Engine::Sequential, &[folder.write("a.adt", source)]), "4 T F\n");
+    assert_eq!(
+        folder.output(Engine::Sequential, &[folder.write("a.adt", source)]),
+        "4 T F\n T F T F\n"
+    );
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::common::{CommonBlock, Pool};
 use super::constant::kind;
+use super::unit::Hoisting;
 use super::{Form, Heading, Line, Printer, Unit};
 use adetran_ir::{Storage, Type, VarId};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -184,6 +185,10 @@ impl<'a> Homes<'a> {
             Line::Label(number) => unit.jumped_to.contains(number),
             _ => true,
         }));
+        if !unit.contained.is_empty() {
+            lines.push(Line::Middle("contains".into()));
+            lines.extend(unit.contained);
+        }
         lines.push(Line::Close(end));
         lines
     }
@@ -193,7 +198,7 @@ impl Unit<'_> {
     /// The variable's bounds in parentheses, or nothing for a scalar.
     pub fn dimensions(&mut self, var: VarId) -> String {
         let dims = self.program[var].dims.iter().map(|dim| {
-            self.without_hoisting(|unit| {
+            self.hoisting(Hoisting::Nowhere, |unit| {
                 let upper = dim.upper.as_ref().map_or("*".into(), |upper| unit.compact(upper));
                 match dim.lower.as_integer() {
                     Some(1) => upper,

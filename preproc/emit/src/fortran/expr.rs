@@ -1,7 +1,8 @@
 //! Expressions, with only the parentheses that keep the tree's order.
 
 use super::constant::{self, kind};
-use super::{Form, RESERVED_PREFIX, Unit};
+use super::unit::Hoisting;
+use super::{Form, Line, RESERVED_PREFIX, Unit};
 use adetran_ir::{Argument, Call, Callee, Constant, Expr, ExprKind, Op, Program, Ref, Type, VarId};
 
 /// How tightly an expression binds, loosest first.
@@ -215,10 +216,14 @@ impl Unit<'_> {
 
     fn operation(&mut self, op: Op, operands: &[Expr], ty: Type) -> (String, Level) {
         let text = match (op, operands) {
-            (Op::And | Op::Or, [a, b]) if self.may_hoist && may_fail(b, self.program) => {
-                self.short_circuit(op, a, b)
+            (Op::And | Op::Or, [a, b])
+                if self.hoisting != Hoisting::Nowhere && may_fail(b, self.program) =>
+            {
+                self.with_statements(ty, |unit| unit.short_circuit(op, a, b))
             }
-            (_, [first @ .., last]) if self.may_hoist && is_refused(op, operands) => {
+            (_, [first @ .., last])
+                if self.hoisting == Hoisting::Before && is_refused(op, operands) =>
+            {
                 let (operand, value) = (self.temporary("operand", last.ty), self.expr(last));
                 self.code(format!("{operand} = {value}"));
                 match first.first().map(|first| self.primary(first)) {
@@ -257,6 +262,20 @@ impl Unit<'_> {
 
     fn list<'e>(&mut self, values: impl IntoIterator<Item = &'e Expr>) -> String {
         values.into_iter().map(|value| self.expr(value)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The value that `print` gives after the statements that it prints.
+    fn with_statements(&mut self, ty: Type, print: impl FnOnce(&mut Self) -> String) -> String {
+        if self.hoisting == Hoisting::Before {
+            return print(self);
+        }
+        let (lines, value) = self.capture(|unit| unit.hoisting(Hoisting::Before, print));
+        let (name, ty) = (self.fresh_name("item"), super::type_name(ty, None, self.printer.form));
+        self.contained.push(Line::Open(format!("{ty} function {name}()")));
+        self.contained.extend(lines);
+        self.contained
+            .extend([Line::Code(format!("{name} = {value}")), Line::Close("end function".into())]);
+        format!("{name}()")
     }
 
     /// Fortran may evaluate both operands of `.and.` and `.or.`.

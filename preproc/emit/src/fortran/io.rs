@@ -1,5 +1,6 @@
 //! Input and output statements.
 
+use super::unit::Hoisting;
 use super::{Line, Unit};
 use adetran_ir::{self as ir, Format, Io, Item, Verb};
 
@@ -25,7 +26,7 @@ impl Unit<'_> {
             controls.push(format!("iostat={status}"));
         }
         let items = match io.verb {
-            Verb::Read => self.without_hoisting(|unit| unit.items(&io.items)),
+            Verb::Read => self.hoisting(Hoisting::Function, |unit| unit.items(&io.items)),
             _ => self.items(&io.items),
         };
         let verb = format!("{:?}", io.verb).to_lowercase();
@@ -65,8 +66,9 @@ impl Unit<'_> {
         let items = items.iter().map(|item| match item {
             Item::Value(value) => self.expr(value),
             Item::Place(place) => self.place(place),
-            Item::Loop(range, items) => self
-                .without_hoisting(|unit| format!("({}, {})", unit.items(items), unit.range(range))),
+            Item::Loop(range, items) => self.hoisting(Hoisting::Function, |unit| {
+                format!("({}, {})", unit.items(items), unit.range(range))
+            }),
         });
         items.collect::<Vec<_>>().join(", ")
     }

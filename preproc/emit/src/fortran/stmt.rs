@@ -1,5 +1,6 @@
 //! Statements.
 
+use super::unit::Hoisting;
 use super::{Form, Line, Unit, from_bytes};
 use adetran_ir::{Callee, Expr, Lanes, Range, Stmt, StmtKind};
 
@@ -189,6 +190,6 @@ impl Unit<'_> {
             format!(" private({})", names.join(", "))
         };
         self.directive("!$omp", format!("simd{private}"));
-        self.without_hoisting(|unit| unit.nest(&range, &lanes.body, target));
+        self.hoisting(Hoisting::Nowhere, |unit| unit.nest(&range, &lanes.body, target));
     }
 }

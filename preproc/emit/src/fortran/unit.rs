@@ -16,6 +16,15 @@ pub enum Heading {
     BlockData,
 }
 
+/// Where an expression may put statements that it needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Hoisting {
+    Before,
+    /// In an internal function: the statement changes what the expression reads, as an implied DO does.
+    Function,
+    Nowhere,
+}
+
 /// Variables of several inlined routines that are alike in all this are one variable.
 type Member = (AreaId, u64, Type, Option<u64>, Option<Section>);
 
@@ -37,8 +46,9 @@ pub struct Unit<'a> {
     pub checks: Option<&'a adetran_ir::Sources>,
     /// Of the statement being printed.
     pub(super) span: Span,
-    /// Whether an expression may put statements of its own before the one being printed.
-    pub(super) may_hoist: bool,
+    pub(super) hoisting: Hoisting,
+    /// Internal functions.
+    pub(super) contained: Vec<Line>,
     scope: Scope,
     names: HashMap<VarId, String>,
     members: HashMap<Member, String>,
@@ -76,7 +86,8 @@ impl<'a> Unit<'a> {
             lines: Vec::new(),
             checks: None,
             span: Span::default(),
-            may_hoist: true,
+            hoisting: Hoisting::Before,
+            contained: Vec::new(),
             scope: Scope::default(),
             names: HashMap::new(),
             members: HashMap::new(),
@@ -204,11 +215,14 @@ impl<'a> Unit<'a> {
         (self.lines.split_off(start), result)
     }
 
-    /// Runs `print` where expressions must put no statement before their own.
-    pub fn without_hoisting<T>(&mut self, print: impl FnOnce(&mut Self) -> T) -> T {
-        let before = std::mem::replace(&mut self.may_hoist, false);
+    pub(super) fn hoisting<T>(
+        &mut self,
+        hoisting: Hoisting,
+        print: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let before = std::mem::replace(&mut self.hoisting, hoisting);
         let result = print(self);
-        self.may_hoist = before;
+        self.hoisting = before;
         result
     }
 
