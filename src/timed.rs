@@ -110,12 +110,17 @@ pub struct Timed<'a> {
 }
 
 impl Arguments {
-    /// Instruments the plan.
-    pub fn start(&self, program: &mut Program, sources: &Sources) -> Result<Timed<'_>> {
+    /// Instruments the plan. `others` are the run's other outputs, which are checked along with the reports.
+    pub fn start(
+        &self,
+        program: &mut Program,
+        sources: &Sources,
+        others: &[&PathBuf],
+    ) -> Result<Timed<'_>> {
         let machine = self.machine.load()?;
         let array = pe_array(&machine, self.pes.unwrap_or(machine.pes.0))?;
-        self.machine
-            .check_outputs(&Vec::from_iter(self.report.iter().chain(&self.trace)), sources)?;
+        let outputs = self.report.iter().chain(&self.trace).chain(others.iter().copied());
+        self.machine.check_outputs(&Vec::from_iter(outputs), sources)?;
         let model = Arc::new(adetran_timing::instrument(program, machine));
         warn_if_too_large(&model.machine, array.pes(), model.memory_needed(array));
 

@@ -43,7 +43,8 @@ pub fn run(arguments: Arguments) -> Result {
     let dumped = dumped.collect::<Result<Vec<_>>>()?;
     dump::read_at_each_end(&mut source.program, &dumped);
     let Source { mut program, sources, .. } = crate::pipeline::place(&arguments.source, source)?;
-    let mut timed = arguments.timed.start(&mut program, &sources)?;
+    let dumps = Vec::from_iter(arguments.dump.iter().map(|dump| &dump.path));
+    let mut timed = arguments.timed.start(&mut program, &sources, &dumps)?;
     let options = adetran_kernels::Options {
         target: Target::Simulator,
         optimize: !arguments.no_optimize,

@@ -22,7 +22,7 @@ fn a_printed_machine_is_a_machine_file_that_gives_the_same_time() {
 
 #[test]
 fn wrong_options_are_refused_before_the_run() {
-    let folder = folder_with("print *, 'ran'\nend\n");
+    let folder = folder_with("real v(2)\nv(1) = 1\nprint *, v\nend\n");
     folder.write("wrong.toml", SIMPLE.replace("latency", "latancy"));
     for (options, words) in [
         ("--machine wrong.toml", "unknown field `latancy`"),
@@ -32,6 +32,7 @@ fn wrong_options_are_refused_before_the_run() {
         ("--report a.adt", "would replace the input"),
         ("--machine simple.toml --report simple.toml", "named twice"),
         ("--report x.json --trace x.json", "named twice"),
+        ("--dump v=x --trace x", "named twice"),
         ("--trace nowhere/x.json", "no such folder"),
     ] {
         let output =
