@@ -68,11 +68,17 @@ impl Arguments {
 
     /// Runs the front end on texts, each with its file's name, and prints nothing.
     pub fn compile_files(&self, files: Vec<(String, Vec<u8>)>) -> Compilation {
+        let form = self.form.map(|form| match form {
+            Form::Fixed => adetran_front::Form::Fixed,
+            Form::Free => adetran_front::Form::Free,
+        });
+        self.compile_as(form, files)
+    }
+
+    /// The same in the given form, or else the one that each name implies, whatever `--form` says.
+    pub fn compile_as(&self, form: Option<adetran_front::Form>, files: Vec<(String, Vec<u8>)>) -> Compilation {
         let options = Options {
-            form: self.form.map(|form| match form {
-                Form::Fixed => adetran_front::Form::Fixed,
-                Form::Free => adetran_front::Form::Free,
-            }),
+            form,
             line_length: self.line_length.into(),
             include_paths: self.include_paths.clone(),
             settings: self.settings.clone(),

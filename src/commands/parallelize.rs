@@ -41,7 +41,7 @@ pub fn run(arguments: Arguments) -> Result {
     };
     let keeps_includes =
         outline.units.iter().all(|unit| unit.form == form) && sources.files.iter().all(is_beside);
-    let compile = |text| arguments.source.compile_files(vec![(name.clone(), text)]);
+    let compile = |text| arguments.source.compile_as(Some(form), vec![(name.clone(), text)]);
     let options = Options {
         form,
         line_length: arguments.source.line_length.into(),

@@ -83,7 +83,11 @@ impl<'p> Dataflow<'p> {
                     );
                     version = *initial;
                 }
-                _ => return subscripts,
+                Some((mu, _)) => {
+ query.exclude(written.overruns(ssa, read.var, mu).iter().cloned());
+ return subscripts;
+ }
+ None => return subscripts,
             }
         }
     }

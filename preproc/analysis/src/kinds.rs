@@ -202,7 +202,7 @@ impl Nest<'_> {
     ) -> Result<Kind, Obstacle> {
         let refuse = |flaw, at| match obstacle.cause {
             Cause::Carried { var, .. }
-                if !matches!(flaw, Flaw::OtherElement | Flaw::Repeated)
+                if matches!(flaw, Flaw::MixedOperators | Flaw::Truncated)
                     || !self.flow.ssa.program[var].is_array() =>
             {
                 Obstacle { cause: Cause::NotReduction { var, flaw, at }, ..obstacle }

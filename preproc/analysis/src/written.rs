@@ -4,6 +4,7 @@ use crate::forest::{Forest, List};
 use crate::linear::{Constraint, Linear, Symbol, System, feasible, project, simplified, symbols};
 use crate::ssa::{Mode, NodeKind, Ssa, Value};
 use adetran_ir::VarId;
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 /// Past these limits, what is written on only some paths to a meeting point is forgotten.
@@ -41,7 +42,9 @@ pub struct Written {
     regions: Forest<Region>,
     at: HashMap<Value, List>,
     /// By the mu of a DO loop: what its earlier iterations wrote.
-    earlier: HashMap<Value, Vec<Region>>,
+        earlier: HashMap<Value, Vec<Region>>,
+    /// By the mu of a DO loop: conditions under which an iteration would write outside the declared bounds.
+    overruns: HashMap<Value, OnceCell<Vec<System>>>,
 }
 
 impl Written {
@@ -60,6 +63,30 @@ impl Written {
 
     pub fn earlier(&self, mu: Value) -> &[Region] {
         self.earlier.get(&mu).map_or(&[], Vec::as_slice)
+    }
+
+    /// Conditions that no iteration of a correct program meets. They rule out degenerate sizes: a loop that
+    /// writes `w(n-3)` says that `n` is not tiny.
+    pub fn overruns(&self, ssa: &Ssa, var: VarId, mu: Value) -> &[System] {
+        let runs_to_its_end = ssa.scopes[ssa.nodes[mu].scope].exit.is_none();
+        let (Some(overruns), Some(next), true) = (self.overruns.get(&mu), ssa.next(mu), runs_to_its_end) else { return &[] };
+        overruns.get_or_init(|| {
+            let limits = ssa.limits(var);
+            let inside = limits.iter().enumerate().flat_map(|(dim, limits)| {
+                Constraint::within(&Linear::variable(Symbol::Element(dim)), *limits)
+            });
+            let outside: Vec<_> = inside.filter_map(|bound| bound.negations()).flatten().collect();
+            let systems = self.at(next).flat_map(|region| {
+                outside.iter().filter_map(|outside| {
+                    let system = [&region.system[..], std::slice::from_ref(outside)].concat();
+                    (0..limits.len()).try_fold(system, |system, dim| project(&system, Symbol::Element(dim)))
+                })
+            });
+            let mut systems: Vec<_> = systems.filter(|system| !system.is_empty()).collect();
+            systems.sort();
+            systems.dedup();
+            systems
+        })
     }
 
     fn derive(&mut self, ssa: &Ssa, version: Value) -> List {
@@ -124,26 +151,18 @@ impl Written {
                 self.regions.beyond(shared, self.at[&last]).filter(|region| !varies(region, None));
             return self.regions.extend(shared, lasting.cloned().collect::<Vec<_>>());
         };
-        if by_jump {
-            let lasting = self.at(last).filter(|region| !varies(region, None));
-            let lasting: Vec<_> =
-                lasting.map(|region| Region { origin: mu, ..region.clone() }).collect();
-            return self.regions.extend(before, lasting);
-        }
-        let Some(next) = next.filter(|_| counter.step.is_some()) else { return before };
+        let renamed = |system: &[Constraint], name: Symbol| -> System {
+            let rename = |form: &Linear| form.rename(|own| if own == counter.symbol { name } else { own });
+            system.iter().map(|constraint| Constraint { form: rename(&constraint.form), ..*constraint }).collect()
+        };
         // The union over all iterations, or over those before the current one.
         let other = Symbol::Fresh(0);
         let union = |limit: Option<Constraint>| -> Vec<Region> {
-            let regions = self.at(next).filter(|region| !varies(region, Some(counter.symbol)));
-            let systems = regions.filter_map(|region| {
-                let moved =
-                    region.system.iter().chain(&counter.bounds).map(|constraint| Constraint {
-                        form: constraint
-                            .form
-                            .rename(|s| if s == counter.symbol { other } else { s }),
-                        ..*constraint
-                    });
-                project(&moved.chain(limit.clone()).collect::<System>(), other)
+            let regions = next.filter(|_| counter.step.is_some()).into_iter().flat_map(|next| self.at(next));
+            let systems = regions.filter(|region| !varies(region, Some(counter.symbol))).filter_map(|region| {
+                let mut system = renamed(&[&region.system[..], &counter.bounds].concat(), other);
+                system.extend(limit.clone());
+                project(&system, other)
             });
             let mut systems: Vec<_> = systems.collect();
             systems.sort();
@@ -152,8 +171,17 @@ impl Written {
         };
         let sooner =
             Constraint::at_least(&Linear::variable(counter.symbol), &Linear::variable(other), 1);
-        let (all, earlier) = (union(None), union(sooner));
+        let earlier = union(sooner);
+        let mut after = if by_jump { Vec::new() } else { union(None) };
+        let current = self.at(last).filter(|_| by_jump);
+        for region in current.chain(counter.reached.iter().flat_map(|_| &earlier)) {
+            if !varies(region, counter.reached.map(|_| counter.symbol)) {
+                let system = renamed(&region.system, counter.reached.unwrap_or(counter.symbol));
+                after.push(Region { system, origin: mu });
+            }
+        }
         self.earlier.insert(mu, earlier);
-        self.regions.extend(before, all)
+        self.overruns.insert(mu, OnceCell::new());
+        self.regions.extend(before, after)
     }
 }

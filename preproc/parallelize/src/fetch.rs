@@ -111,15 +111,15 @@ impl<'f> Fetcher<'f> {
                 }
             }
         }
-        let first = if free.len() == self.director.grid.rank() { 1 } else { usize::MAX };
+        
         self.block.temporaries.push(format!(
             "{} {}",
             type_name(variable.ty),
-            subscripted(&copy, &shape, first)
+            subscripted(&copy, &shape, usize::MAX)
         ));
         let assignment = format!(
             "{} = {}",
-            subscripted(&copy, &free, first),
+            subscripted(&copy, &free, usize::MAX),
             subscripted(&variable.name, &subscripts, usize::MAX)
         );
         self.block.preludes.extend([
@@ -127,7 +127,7 @@ impl<'f> Fetcher<'f> {
             (1, assignment),
             (0, "pend".into()),
         ]);
-        self.block.tables.extend((first == 1).then(|| copy.clone()));
+        self.block.tables.extend((free.len() == self.director.grid.rank()).then(|| copy.clone()));
         Some(copy)
     }
 

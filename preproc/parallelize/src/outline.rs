@@ -205,15 +205,10 @@ impl<'o> Outliner<'o> {
         two_lists.extend(blocks().flat_map(|block| &block.tables).map(|name| (name.clone(), 1)));
         let (functions, others): (Vec<_>, Vec<_>) =
             selected.iter().partition(|own| own.role == Role::StatementFunction);
-        let lines = |declarations: Vec<&Declaration>| -> Vec<String> {
-            declarations
-                .into_iter()
-                .map(|declaration| with_two_lists(&declaration.text(), &two_lists))
-                .collect()
-        };
-        let region = region.map(|bounds| format!("region ({bounds})"));
-        let declarations =
-            [lines(others), Vec::from_iter(region), temporaries, lines(functions)].concat();
+        let text = |declarations: Vec<&Declaration>| declarations.into_iter().map(Declaration::text).collect();
+        let region = Vec::from_iter(region.map(|bounds| format!("region ({bounds})")));
+        let declarations = [text(others), region, temporaries, text(functions)].concat();
+        let declarations = declarations.iter().map(|line| with_two_lists(line, &two_lists)).collect();
         let owner = if unit.outline.name.is_empty() { "main" } else { &unit.outline.name };
         let name = self.subject.fresh_name(&format!("{owner}_g"));
         Some(Outlined { name, positions, arguments, declarations, two_lists })

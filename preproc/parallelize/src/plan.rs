@@ -124,9 +124,8 @@ impl<'p> Planner<'p> {
                 plan.nests.push(nest(blocks, &[]));
             } else if runs == 0.0 || work < least && !policy.takes_small_loops {
             } else if policy.grid.is_some_and(|grid| self.touches(grid, stmt.span)) {
-                if !descend(plan) && is_parallel {
-                    plan.shut_out.insert(stmt.span);
-                }
+                let is_short = trips(stmt) < FEW_TRIPS;
+ if is_parallel && !(is_short && descend(plan)) { plan.shut_out.insert(stmt.span); } else if !is_parallel { descend(plan); }
             } else if is_parallel && self.has_fixed_range(stmt, stmt) {
                 if trips(stmt) >= FEW_TRIPS || policy.takes_small_loops || !descend(plan) {
                     plan.nests.push(nest(vec![whole(unit, position, &[position])], &guards));

@@ -168,7 +168,7 @@ impl<'w> Writer<'w> {
             self.line(column, "enddo");
         } else {
             self.statement(position, context);
-            let ends_itself = self.unit.source(end).class == Class::EndDo
+            let ends_itself = matches!(self.unit.source(end).class, Class::EndDo | Class::Continue)
                 && body.clone().all(|inner| self.unit.source(inner).closer != Some(end));
             self.list(
                 body.start..body.end - usize::from(ends_itself),
@@ -226,7 +226,7 @@ impl<'w> Writer<'w> {
             (self.unit.file(), self.unit.statements.last().map_or(MARGIN, |end| end.column));
         let inner = if self.unit.outline.form == Form::Free { column + INDENT } else { column };
         self.page.text.push('\n');
-        self.line(column, &format!("gsubroutine {}", heading(outlined)));
+ self.line(column, &format!("gsubroutine {}", heading(outlined)));
         outlined.declarations.iter().for_each(|declaration| self.line(inner, declaration));
         let start =
             self.subject.text.lines_of(self.unit.source(outlined.positions.start).span).start;
@@ -245,13 +245,7 @@ impl<'w> Writer<'w> {
         let loose_end = Some(self.unit.extent(nest.position).end - 1);
         for block in &nest.blocks {
             for (depth, line) in &block.preludes {
-                let two_lists =
-                    context.moved.map(|(outlined, _)| with_two_lists(line, &outlined.two_lists));
-                let is_cast = block.tables.iter().any(|table| line.starts_with(table));
-                self.line(
-                    column + depth * INDENT,
-                    if is_cast { line } else { two_lists.as_ref().unwrap_or(line) },
-                );
+                self.line(column + depth * INDENT, &self.adapted(line.clone(), context));
             }
             let ranges: Vec<_> =
                 block.ranges.iter().rev().map(|position| self.unit.control(*position)).collect();

@@ -3,8 +3,8 @@
 use super::values::{Builder, State};
 use super::{Condition, Counter, Mode, NodeKind, Scope, ScopeId, Ssa, Value};
 use crate::Summaries;
-use crate::linear::{Constraint, Linear, Symbol};
-use adetran_ir::{Expr, Label, Program, Range, Span, Stmt, StmtKind, VarId, each_stmt};
+use crate::linear::{Constraint, Linear, Relation, Symbol};
+use adetran_ir::{Expr, Label, Program, Range, Span, Stmt, StmtKind, Type, VarId, each_stmt};
 use std::collections::{BTreeSet, HashMap};
 
 impl<'p> Ssa<'p> {
@@ -317,7 +317,8 @@ impl Builder<'_> {
         scope.last = last.unwrap_or(id);
         scope.exit = self.jumps.get(known).map(|(.., span): &(_, _, Span)| *span);
         self.scope = scope.parent.unwrap_or(id);
-        for jump in known..self.jumps.len() {
+        if self.jumps.len() > known { self.note_reach(id); }
+ for jump in known..self.jumps.len() {
             std::mem::swap(&mut self.state, &mut self.jumps[jump].1);
             self.leave(id, true);
             std::mem::swap(&mut self.state, &mut self.jumps[jump].1);
@@ -326,13 +327,33 @@ impl Builder<'_> {
         self.ssa.scopes[id].after = self.ssa.nodes.next_key();
     }
 
+    /// Makes the symbol for how far a DO loop got: to one of its iterations, or one past them.
+    fn note_reach(&mut self, id: ScopeId) {
+        let value = self.node(NodeKind::Unknown, Type::LONG);
+        let Some(counter) = self.ssa.scopes[id].counter.as_mut() else { return };
+        let [started, not_past] = &counter.bounds[..] else { return };
+        let at = |bound: &Constraint, offset: i64| {
+            let reached = Linear::variable(Symbol::Value(value)).offset(offset)?;
+            bound.substitute(|own| (own == counter.symbol).then(|| reached.clone()))
+        };
+        if let (Some(started), Some(just_past)) = (at(started, 0), at(not_past, -1)) {
+            let is_empty = Constraint { relation: Relation::Zero, ..started.clone() };
+            self.ssa.facts.insert(value, vec![vec![started, just_past], vec![is_empty]]);
+            counter.reached = Some(Symbol::Value(value));
+        }
+    }
+
     /// Forgets, in the current state, all that varies in a loop.
     fn leave(&mut self, id: ScopeId, by_jump: bool) {
         self.state.path = self.ssa.paths.common_prefix(self.state.path, self.outside(id));
         for (var, mu) in self.ssa.scopes[id].mus.clone() {
             let last = self.version(var);
-            self.define(var, NodeKind::Eta { mu, last, by_jump });
-        }
+            let eta = self.define(var, NodeKind::Eta { mu, last, by_jump });
+ if let Some(Counter { var: index, symbol, index: form, reached: Some(reached), .. }) = &self.ssa.scopes[id].counter
+    && self.ssa.summaries.canonical(*index) == var {
+    self.ssa.nodes[eta].form = form.rename(|own| if own == *symbol { *reached } else { own });
+ }
+ }
     }
 
     /// What is known just outside a loop.
@@ -357,9 +378,9 @@ fn count(
     let stepped = step.as_constant().filter(|step| *step != 0).and_then(|step| {
         let index =
             if step.abs() == 1 { own.times(step)? } else { first.combine(1, &own, step)? };
-        let bounds =
-            if step > 0 { between(first, &index, last) } else { between(last, &index, first) }?;
-        Some(Counter { var, symbol, index, step: Some(step), bounds })
+        let [first, onward, last] = [first, &index, last].map(|form| form.times(step.signum()));
+ let bounds = between(&first?, &onward?, &last?)?;
+        Some(Counter { var, symbol, index, step: Some(step), bounds, reached: None })
     });
     if let Some(counter) = stepped {
         let holds = vec![counter.bounds.clone()];
@@ -367,7 +388,7 @@ fn count(
     }
     let holds =
         [between(first, &own, last), between(last, &own, first)].map(Option::unwrap_or_default);
-    (Counter { var, symbol, index: own, step: None, bounds: Vec::new() }, holds.into())
+    (Counter { var, symbol, index: own, step: None, bounds: Vec::new(), reached: None }, holds.into())
 }
 
 /// The position of the last statement that jumps to each label.

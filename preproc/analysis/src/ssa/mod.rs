@@ -138,8 +138,10 @@ pub struct Counter {
     pub symbol: Symbol,
     pub index: Linear,
     pub step: Option<i64>,
-    /// Exactly the values of `symbol`, if the step is known.
+    /// The lower and the upper bound of `symbol`, if the step is known.
     pub bounds: System,
+    /// If jumps leave the loop: the value of `symbol` when it is left in any way.
+    pub reached: Option<Symbol>,
 }
 
 #[derive(Debug)]

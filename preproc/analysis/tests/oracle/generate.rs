@@ -59,7 +59,7 @@ impl Generator {
 
     fn subscript(&mut self) -> String {
         let affine = ["I", "I", "I", "I+1", "I-1", "2*I", "2*I+1", "4-I", "I+J", "1", "2"];
-        let other = ["n", "I+n", "data(I)", "mod(t,3)", "I/2"];
+        let other = ["n", "I+n", "data(I)", "mod(t,3)", "I/2", "mod(k,9)"];
         let shape = if self.is_affine || self.random.u32(..5) > 0 {
             self.pick(&affine)
         } else {
@@ -94,7 +94,7 @@ impl Generator {
 
     fn nest(&mut self, size: u32) -> String {
         let affine = ["1, 4", "1, 4", "0, 5", "4, 1, -1", "1, 6, 2", "7, 0, -3", "1, I", "I, 4"];
-        let other = ["1, n", "n, 1, -1", "2, n+1", "1, data(I)", "1, min(I,3)", "1, 5, n+1"];
+        let other = ["1, n", "n, 1, -1", "2, n+1", "1, data(I)", "1, min(I,3)", "1, 5, n+1", "1, min(k,6)-1"];
         let range = if self.is_affine || self.random.bool() {
             self.pick(&affine)
         } else {
