@@ -76,7 +76,11 @@ impl Arguments {
     }
 
     /// The same in the given form, or else the one that each name implies, whatever `--form` says.
-    pub fn compile_as(&self, form: Option<adetran_front::Form>, files: Vec<(String, Vec<u8>)>) -> Compilation {
+    pub fn compile_as(
+        &self,
+        form: Option<adetran_front::Form>,
+        files: Vec<(String, Vec<u8>)>,
+    ) -> Compilation {
         let options = Options {
             form,
             line_length: self.line_length.into(),

@@ -73,7 +73,13 @@ fn imperfect_nests_are_interchanged_and_distributed() {
         print '(9f9.4)', ((v(i,j,3), i = 1, n), j = 1, n)
         end",
     );
-    let want = ["j = 1, n, k = 1, n", "j = 1, n, k = 1, n", "i = 1, n, k = 1, n", "i = 1, n, j = 1, n", "i = 1, n, j = 1, n"];
+    let want = [
+        "j = 1, n, k = 1, n",
+        "j = 1, n, k = 1, n",
+        "i = 1, n, k = 1, n",
+        "i = 1, n, j = 1, n",
+        "i = 1, n, j = 1, n",
+    ];
     assert_eq!(lines(&new, "pdo"), want.map(|ranges| format!("pdo {ranges}")), "{new}");
     assert!(new.contains("u(i,j-1,k)(2)"), "{new}");
 }
@@ -117,7 +123,28 @@ fn a_subroutine_over_arrays_of_any_size_becomes_a_g_unit_in_place() {
         endif
         end",
     );
-    assert_eq!(lines(&new, "g"), ["gsubroutine fill(u, nx, ny)", "gif (nx > 0) then", "gendif"], "{new}");
+    assert_eq!(
+        lines(&new, "g"),
+        ["gsubroutine fill(u, nx, ny)", "gif (nx > 0) then", "gendif"],
+        "{new}"
+    );
+}
+
+#[test]
+fn a_function_hands_its_result_to_a_new_g_unit() {
+    let new = convert_text(
+        "real*8 x(300), norm
+        data x /300*0d0/
+        x(7) = 3; x(300) = 4
+        print '(f9.2)', sqrt(norm(x, 300))
+        end
+        double precision function norm(x, n)
+        real*8 x(*)
+        norm = 0
+        do i = 1, n; norm = norm + x(i)**2; enddo
+        end",
+    );
+    assert_eq!(lines(&new, "gsub"), ["gsubroutine norm_g(n, norm, x)"], "{new}");
 }
 
 const FIXED: &str = "\
@@ -158,7 +185,8 @@ fn comments_survive_in_both_forms_and_untouched_routines_stay_verbatim() {
     let folder = Folder::new();
     folder.write("size.h", "C     The fifth\n      PARAMETER (N = 20)\n");
     folder.write("old.f", [FIXED, UNTOUCHED].concat());
-    let (fixed, free) = (convert(&folder, "old.f", "new.adf"), convert(&folder, "old.f", "new.adt"));
+    let (fixed, free) =
+        (convert(&folder, "old.f", "new.adf"), convert(&folder, "old.f", "new.adt"));
     assert!(fixed.contains(UNTOUCHED) && fixed.contains("INCLUDE 'size.h'"), "{fixed}");
     assert!(free.contains("The fifth") && !free.contains("INCLUDE"), "{free}");
     for text in [fixed, free] {
@@ -173,21 +201,36 @@ fn comments_survive_in_both_forms_and_untouched_routines_stay_verbatim() {
 #[test]
 fn the_papers_loops_get_the_papers_verdicts() {
     let cases = [
-        ("do i = 1, n\np = a + x(i); q = p + x(i)\nif (x(i) > 0) then; a = q + x(i); else; a = q + y(i); endif\nenddo", "P(a)"),
+        (
+            "do i = 1, n\np = a + x(i); q = p + x(i)\nif (x(i) > 0) then; a = q + x(i); else; a = q + y(i); endif\nenddo",
+            "P(a)",
+        ),
         ("do i = 1, n\ndo j = 1, n\na = a + x(j)\nenddo\nb = b + a\nenddo", "S P(a)"),
         ("do i = 1, n\na = 3\ndo j = 1, n\na = a + x(j)\nenddo\nb = b + a\nenddo", "P(b) P(a)"),
-        ("do i = 1, n\ndo k = 1, ix(i)\nx(ix(k)) = x(ix(k)) + u(k,1,1)\ny(ix(k)) = y(ix(k)) + u(k,1,1)**2\nenddo\nenddo", "P(x,y) P(x,y)"),
+        (
+            "do i = 1, n\ndo k = 1, ix(i)\nx(ix(k)) = x(ix(k)) + u(k,1,1)\ny(ix(k)) = y(ix(k)) + u(k,1,1)**2\nenddo\nenddo",
+            "P(x,y) P(x,y)",
+        ),
         ("do i = 1, n\nx(ix(i)) = x(ix(i)) + a*y(i)\nenddo", "P(x)"),
         ("j = 1\ndo i = 1, n\ny(i) = x(j) + a\nx(j) = y(i) + b\nj = j + m\nenddo", "S"),
-        ("do j = 1, n\ndo k = 1, n\np = 0\ndo i = 1, n\np = p + u(i,j,k)\nif (p > 9) goto 1\nenddo\n1 u(1,j,k) = p\nenddo\nenddo", "P() P() S"),
+        (
+            "do j = 1, n\ndo k = 1, n\np = 0\ndo i = 1, n\np = p + u(i,j,k)\nif (p > 9) goto 1\nenddo\n1 u(1,j,k) = p\nenddo\nenddo",
+            "P() P() S",
+        ),
     ];
     let folder = Folder::new();
     for (loops, want) in cases {
         folder.write("old.f90", format!("subroutine s(n, m, a, b, x, y, ix, u)\ndimension x(9), y(9), ix(9), u(9,9,9)\n{loops}\nend\n"));
-        let report = folder.adetran(&["parallelize", "--json", "old.f90", "-o", "new.adt"]).success();
+        let report =
+            folder.adetran(&["parallelize", "--json", "old.f90", "-o", "new.adt"]).success();
         let report: Vec<serde_json::Value> = serde_json::from_str(&report).unwrap();
         let verdict = |entry: &serde_json::Value| {
-            let names: Vec<_> = entry["reductions"].as_array().unwrap().iter().filter_map(|name| name.as_str()).collect();
+            let names: Vec<_> = entry["reductions"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter_map(|name| name.as_str())
+                .collect();
             if entry["parallel"] == true { format!("P({})", names.join(",")) } else { "S".into() }
         };
         assert_eq!(report.iter().map(verdict).collect::<Vec<_>>().join(" "), want, "{loops}");
@@ -197,7 +240,10 @@ fn the_papers_loops_get_the_papers_verdicts() {
 #[test]
 fn a_serial_loop_names_the_variable_and_both_accesses() {
     let folder = Folder::new();
-    folder.write("old.f90", "integer a(9)\ndo i = 2, 9\n  k = a(i-1)\n  a(i) = k*k\nenddo\nprint *, a\nend\n");
+    folder.write(
+        "old.f90",
+        "integer a(9)\ndo i = 2, 9\n  k = a(i-1)\n  a(i) = k*k\nenddo\nprint *, a\nend\n",
+    );
     folder.adetran(&["parallelize", "old.f90", "-o", "new.adt"]).success();
     let remark = "Left serial: `a` is written at line 4, and a later iteration may read that value at line 3.";
     assert!(folder.read("new.adt").contains(remark));
@@ -207,8 +253,18 @@ fn a_serial_loop_names_the_variable_and_both_accesses() {
 fn adetran_input_and_replacing_the_input_are_refused() {
     let folder = Folder::new();
     folder.write("old.adt", "call g\nend\ngsubroutine g\nend\n");
-    assert!(folder.adetran(&["parallelize", "old.adt", "-o", "new.adt"]).failure(1).contains("ADETRAN4 already"));
-    assert!(folder.adetran(&["parallelize", "old.adt", "-o", "old.adt"]).failure(2).contains("replace the input"));
+    assert!(
+        folder
+            .adetran(&["parallelize", "old.adt", "-o", "new.adt"])
+            .failure(1)
+            .contains("ADETRAN4 already")
+    );
+    assert!(
+        folder
+            .adetran(&["parallelize", "old.adt", "-o", "old.adt"])
+            .failure(2)
+            .contains("replace the input")
+    );
 }
 
 #[test]

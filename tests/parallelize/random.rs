@@ -20,16 +20,19 @@ struct Generator {
 pub fn program(seed: u64) -> String {
     let rank = 2 + seed as usize % 2;
     let (lines, open, ranges) = Default::default();
-    let mut generator = Generator { random: Rng::with_seed(seed), rank, lines, labels: 0, open, ranges, axis: 0 };
+    let mut generator =
+        Generator { random: Rng::with_seed(seed), rank, lines, labels: 0, open, ranges, axis: 0 };
     (0..6).for_each(|_| generator.nest());
     let (dims, all) = (vec!["n"; rank].join(","), INDICES[..rank].join(","));
     let sweep = |body: &str| {
-        let loops: String = INDICES[..rank].iter().rev().map(|index| format!("do {index} = 1, n\n")).collect();
+        let loops: String =
+            INDICES[..rank].iter().rev().map(|index| format!("do {index} = 1, n\n")).collect();
         format!("{loops}{body}\n{}", "enddo\n".repeat(rank))
     };
     let fill = sweep(&format!("a({all}) = mod(i*j+k, 7)\nb({all}) = i-j\nc({all}) = j+k"));
     let hash = sweep(&format!("h = mod(31*h + a({all}) + 3*b({all}) + 7*c({all}), 99991)"));
-    let fixed = |text: &str| -> String { text.lines().map(|line| format!("      {line}\n")).collect() };
+    let fixed =
+        |text: &str| -> String { text.lines().map(|line| format!("      {line}\n")).collect() };
     let head = format!(
         "implicit integer (a-z)\nparameter (n={})\ndimension a({dims}), b({dims}), c({dims}), w(n), y(n)\n\
          data w, y, k, s, t, top, at, h /n*1, n*2, 6*1/\n{fill}do step = 1, 2",
@@ -63,7 +66,8 @@ impl Generator {
     }
 
     fn descend(&mut self) {
-        let free: Vec<_> = (0..self.rank).filter(|axis| !self.open.contains(&INDICES[*axis])).collect();
+        let free: Vec<_> =
+            (0..self.rank).filter(|axis| !self.open.contains(&INDICES[*axis])).collect();
         let Some(axis) = self.random.choice(free) else {
             return (0..self.random.u32(1..3)).for_each(|_| self.statement());
         };
@@ -90,10 +94,13 @@ impl Generator {
     }
 
     fn element(&mut self, array: &str, is_shifted: bool) -> String {
-        let axis = if self.random.u32(..6) == 0 { self.random.usize(..self.rank) } else { self.axis };
-        let mut subscripts: Vec<String> = INDICES[..self.rank].iter().map(|index| index.to_string()).collect();
+        let axis =
+            if self.random.u32(..6) == 0 { self.random.usize(..self.rank) } else { self.axis };
+        let mut subscripts: Vec<String> =
+            INDICES[..self.rank].iter().map(|index| index.to_string()).collect();
         if is_shifted {
-            subscripts[axis] = self.pick(&["I-1", "I+1", "I-1", "I", "2"]).replace('I', INDICES[axis]);
+            subscripts[axis] =
+                self.pick(&["I-1", "I+1", "I-1", "I", "2"]).replace('I', INDICES[axis]);
         }
         format!("{array}({})", subscripts.join(","))
     }
@@ -106,9 +113,17 @@ impl Generator {
         let (along, any) = (INDICES[self.axis], self.pick(&INDICES[..self.rank]));
         let codes = match self.random.u32(..12) {
             0 => vec![format!("s = s + {first} - {second}")],
-            1 => vec![format!("if ({first} .gt. top) then"), format!("top = {first}"), format!("at = {}", self.open.join("+30*")), "endif".into()],
+            1 => vec![
+                format!("if ({first} .gt. top) then"),
+                format!("top = {first}"),
+                format!("at = {}", self.open.join("+30*")),
+                "endif".into(),
+            ],
             2 => vec![format!("y({any}) = y({any}) + {first}")],
-            3 => vec![format!("w({along}) = mod({first} + w({along}-1), 89)"), format!("{target} = w({along})")],
+            3 => vec![
+                format!("w({along}) = mod({first} + w({along}-1), 89)"),
+                format!("{target} = w({along})"),
+            ],
             4 => vec![format!("t = {first}"), format!("{target} = mod(t + {second}, 83)")],
             5 => vec![format!("{target} = mod({first} + t, 79)")],
             6 => vec![format!("if ({first} .gt. 3) {target} = {second} - 1")],

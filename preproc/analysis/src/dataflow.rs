@@ -84,10 +84,10 @@ impl<'p> Dataflow<'p> {
                     version = *initial;
                 }
                 Some((mu, _)) => {
- query.exclude(written.overruns(ssa, read.var, mu).iter().cloned());
- return subscripts;
- }
- None => return subscripts,
+                    query.exclude(written.overruns(ssa, read.var, mu).iter().cloned());
+                    return subscripts;
+                }
+                None => return subscripts,
             }
         }
     }

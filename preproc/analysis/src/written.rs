@@ -42,7 +42,7 @@ pub struct Written {
     regions: Forest<Region>,
     at: HashMap<Value, List>,
     /// By the mu of a DO loop: what its earlier iterations wrote.
-        earlier: HashMap<Value, Vec<Region>>,
+    earlier: HashMap<Value, Vec<Region>>,
     /// By the mu of a DO loop: conditions under which an iteration would write outside the declared bounds.
     overruns: HashMap<Value, OnceCell<Vec<System>>>,
 }
@@ -69,7 +69,11 @@ impl Written {
     /// writes `w(n-3)` says that `n` is not tiny.
     pub fn overruns(&self, ssa: &Ssa, var: VarId, mu: Value) -> &[System] {
         let runs_to_its_end = ssa.scopes[ssa.nodes[mu].scope].exit.is_none();
-        let (Some(overruns), Some(next), true) = (self.overruns.get(&mu), ssa.next(mu), runs_to_its_end) else { return &[] };
+        let (Some(overruns), Some(next), true) =
+            (self.overruns.get(&mu), ssa.next(mu), runs_to_its_end)
+        else {
+            return &[];
+        };
         overruns.get_or_init(|| {
             let limits = ssa.limits(var);
             let inside = limits.iter().enumerate().flat_map(|(dim, limits)| {
@@ -79,7 +83,8 @@ impl Written {
             let systems = self.at(next).flat_map(|region| {
                 outside.iter().filter_map(|outside| {
                     let system = [&region.system[..], std::slice::from_ref(outside)].concat();
-                    (0..limits.len()).try_fold(system, |system, dim| project(&system, Symbol::Element(dim)))
+                    (0..limits.len())
+                        .try_fold(system, |system, dim| project(&system, Symbol::Element(dim)))
                 })
             });
             let mut systems: Vec<_> = systems.filter(|system| !system.is_empty()).collect();
@@ -152,18 +157,26 @@ impl Written {
             return self.regions.extend(shared, lasting.cloned().collect::<Vec<_>>());
         };
         let renamed = |system: &[Constraint], name: Symbol| -> System {
-            let rename = |form: &Linear| form.rename(|own| if own == counter.symbol { name } else { own });
-            system.iter().map(|constraint| Constraint { form: rename(&constraint.form), ..*constraint }).collect()
+            let rename =
+                |form: &Linear| form.rename(|own| if own == counter.symbol { name } else { own });
+            system
+                .iter()
+                .map(|constraint| Constraint { form: rename(&constraint.form), ..*constraint })
+                .collect()
         };
         // The union over all iterations, or over those before the current one.
         let other = Symbol::Fresh(0);
         let union = |limit: Option<Constraint>| -> Vec<Region> {
-            let regions = next.filter(|_| counter.step.is_some()).into_iter().flat_map(|next| self.at(next));
-            let systems = regions.filter(|region| !varies(region, Some(counter.symbol))).filter_map(|region| {
-                let mut system = renamed(&[&region.system[..], &counter.bounds].concat(), other);
-                system.extend(limit.clone());
-                project(&system, other)
-            });
+            let regions =
+                next.filter(|_| counter.step.is_some()).into_iter().flat_map(|next| self.at(next));
+            let systems = regions
+                .filter(|region| !varies(region, Some(counter.symbol)))
+                .filter_map(|region| {
+                    let mut system =
+                        renamed(&[&region.system[..], &counter.bounds].concat(), other);
+                    system.extend(limit.clone());
+                    project(&system, other)
+                });
             let mut systems: Vec<_> = systems.collect();
             systems.sort();
             systems.dedup();

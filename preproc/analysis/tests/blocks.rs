@@ -105,10 +105,16 @@ fn arrays_are_private_where_each_read_is_covered() {
         ("do i = 1, 8; w(i) = w(i-1) + u(i,j); enddo", "Preset"),
         ("do i = 1, 8; w(i) = w(i+1) + u(i,j); enddo", "E0510"),
         ("do i = 0, 9; w(i) = j; enddo; v(1,j) = w(idx(j))", "private"),
-("do i = 1, n; if (u(i,j) < 3) exit; w(i) = j; enddo; do k = 1, i-1; v(k,j) = w(k); enddo", "private"),
-("do i = 1, n; if (u(i,j) < 3) exit; w(i) = j; enddo; do k = 1, i; v(k,j) = w(k); enddo", "E0510"),
-("do i = 0, n; w(i) = j; enddo; w(2) = 2*w(2); w(n-3) = 0", "private"),
-("do i = 0, n; w(i) = j; enddo; w(2) = 2*w(2); w(n-1) = 0; v(1,j) = w(2)", "E0510"),
+        (
+            "do i = 1, n; if (u(i,j) < 3) exit; w(i) = j; enddo; do k = 1, i-1; v(k,j) = w(k); enddo",
+            "private",
+        ),
+        (
+            "do i = 1, n; if (u(i,j) < 3) exit; w(i) = j; enddo; do k = 1, i; v(k,j) = w(k); enddo",
+            "E0510",
+        ),
+        ("do i = 0, n; w(i) = j; enddo; w(2) = 2*w(2); w(n-3) = 0", "private"),
+        ("do i = 0, n; w(i) = j; enddo; w(2) = 2*w(2); w(n-1) = 0; v(1,j) = w(2)", "E0510"),
         (
             "do i = 1, n, 2; w(i) = j; enddo; do i = 2, n, 2; w(i) = 0; enddo; do i = 1, n; v(i,j) = w(i); enddo",
             "private",

@@ -9,8 +9,8 @@ use crate::survey::Survey;
 use crate::unit::Unit;
 use adetran_analysis::{DependenceKind, each_call, footprints};
 use adetran_ir::{
-    Access, Argument, Callee, Kind, Ref, Section, Span, Stmt, StmtKind, Type, VarId, Variable,
-    each_stmt,
+    Access, Argument, Callee, Kind, Ref, Section, Span, Start, Stmt, StmtKind, Type, VarId,
+    Variable, each_stmt,
 };
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -123,7 +123,12 @@ impl<'d> Director<'d> {
         for instance in survey.instances(self.root.span) {
             let kinds = survey.flow(instance).verdict(instance.stmt).ok()?;
             let is_ordered = |kind: &Kind| {
-                matches!(kind, Kind::Extreme { .. } | Kind::Private { last_value: true, .. })
+                matches!(
+                    kind,
+                    Kind::Extreme { .. }
+                        | Kind::Private { last_value: true, .. }
+                        | Kind::Private { start: Start::Copied, .. }
+                )
             };
             require(!kinds.iter().any(|(_, kind)| is_ordered(kind)))?;
         }

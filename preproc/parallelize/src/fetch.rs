@@ -111,7 +111,7 @@ impl<'f> Fetcher<'f> {
                 }
             }
         }
-        
+
         self.block.temporaries.push(format!(
             "{} {}",
             type_name(variable.ty),
@@ -380,7 +380,7 @@ fn terms(sum: &str) -> Vec<&str> {
     ends.map(|end| sum[std::mem::replace(&mut start, end)..end].trim()).collect()
 }
 
-fn type_name(ty: Type) -> String {
+pub fn type_name(ty: Type) -> String {
     let name = match ty {
         Type::Integer(_) => "integer",
         Type::Real(_) => "real",

@@ -5,6 +5,7 @@ use crate::block::Nest;
 use crate::code::{leading_name, names, rewrite_groups, subscripted};
 use crate::declarations::{Declaration, Role, select};
 use crate::directed::Grid;
+use crate::fetch::type_name;
 use crate::hoist::references;
 use crate::unit::Unit;
 use adetran_analysis::{Dataflow, each_call, footprints};
@@ -205,10 +206,20 @@ impl<'o> Outliner<'o> {
         two_lists.extend(blocks().flat_map(|block| &block.tables).map(|name| (name.clone(), 1)));
         let (functions, others): (Vec<_>, Vec<_>) =
             selected.iter().partition(|own| own.role == Role::StatementFunction);
-        let text = |declarations: Vec<&Declaration>| declarations.into_iter().map(Declaration::text).collect();
+        let text = |declarations: Vec<&Declaration>| {
+            declarations.into_iter().map(Declaration::text).collect()
+        };
         let region = Vec::from_iter(region.map(|bounds| format!("region ({bounds})")));
-        let declarations = [text(others), region, temporaries, text(functions)].concat();
-        let declarations = declarations.iter().map(|line| with_two_lists(line, &two_lists)).collect();
+        // A function's type may stand in its header, which is not copied.
+        let result =
+            self.unit.procedure.and_then(|id| program[id].result).filter(|var| used.contains(var));
+        let typed_in_header = result.filter(|_| !unit.squeezed(0).starts_with("function"));
+        let result = typed_in_header
+            .map(|var| format!("{} {}", type_name(program[var].ty), program[var].name));
+        let declarations =
+            [text(others), Vec::from_iter(result), region, temporaries, text(functions)].concat();
+        let declarations =
+            declarations.iter().map(|line| with_two_lists(line, &two_lists)).collect();
         let owner = if unit.outline.name.is_empty() { "main" } else { &unit.outline.name };
         let name = self.subject.fresh_name(&format!("{owner}_g"));
         Some(Outlined { name, positions, arguments, declarations, two_lists })

@@ -125,7 +125,11 @@ impl<'p> Planner<'p> {
             } else if runs == 0.0 || work < least && !policy.takes_small_loops {
             } else if policy.grid.is_some_and(|grid| self.touches(grid, stmt.span)) {
                 let is_short = trips(stmt) < FEW_TRIPS;
- if is_parallel && !(is_short && descend(plan)) { plan.shut_out.insert(stmt.span); } else if !is_parallel { descend(plan); }
+                if is_parallel && !(is_short && descend(plan)) {
+                    plan.shut_out.insert(stmt.span);
+                } else if !is_parallel {
+                    descend(plan);
+                }
             } else if is_parallel && self.has_fixed_range(stmt, stmt) {
                 if trips(stmt) >= FEW_TRIPS || policy.takes_small_loops || !descend(plan) {
                     plan.nests.push(nest(vec![whole(unit, position, &[position])], &guards));
@@ -186,7 +190,7 @@ impl<'p> Planner<'p> {
             let cycles = positions
                 .iter()
                 .flat_map(|position| unit.extent(*position))
-                .any(|at| unit.squeezed(at).ends_with("cycle"));
+                .any(|at| unit.squeezed(at).ends_with("cycle") || unit.skips_inner_loop(at));
             let is_free = is_one
                 && self.has_fixed_range(root, loops[0])
                 && (!cycles || std::ptr::eq(loops[0], root));

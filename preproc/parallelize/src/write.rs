@@ -226,7 +226,7 @@ impl<'w> Writer<'w> {
             (self.unit.file(), self.unit.statements.last().map_or(MARGIN, |end| end.column));
         let inner = if self.unit.outline.form == Form::Free { column + INDENT } else { column };
         self.page.text.push('\n');
- self.line(column, &format!("gsubroutine {}", heading(outlined)));
+        self.line(column, &format!("gsubroutine {}", heading(outlined)));
         outlined.declarations.iter().for_each(|declaration| self.line(inner, declaration));
         let start =
             self.subject.text.lines_of(self.unit.source(outlined.positions.start).span).start;
@@ -284,6 +284,9 @@ impl<'w> Writer<'w> {
             .and_then(|block| block.rewritten.get(&position))
             .unwrap_or(&original.code)
             .clone();
+        if context.loose_end.is_some() && self.unit.skips_inner_loop(position) {
+            code.replace_range(code.rfind(['g', 'G']).unwrap_or(0).., &self.cased("cycle"));
+        }
         if self.is_g_construct(position, context) {
             code.insert(0, if code.starts_with(char::is_uppercase) { 'G' } else { 'g' });
         }

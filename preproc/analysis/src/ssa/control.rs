@@ -317,8 +317,10 @@ impl Builder<'_> {
         scope.last = last.unwrap_or(id);
         scope.exit = self.jumps.get(known).map(|(.., span): &(_, _, Span)| *span);
         self.scope = scope.parent.unwrap_or(id);
-        if self.jumps.len() > known { self.note_reach(id); }
- for jump in known..self.jumps.len() {
+        if self.jumps.len() > known {
+            self.note_reach(id);
+        }
+        for jump in known..self.jumps.len() {
             std::mem::swap(&mut self.state, &mut self.jumps[jump].1);
             self.leave(id, true);
             std::mem::swap(&mut self.state, &mut self.jumps[jump].1);
@@ -349,11 +351,14 @@ impl Builder<'_> {
         for (var, mu) in self.ssa.scopes[id].mus.clone() {
             let last = self.version(var);
             let eta = self.define(var, NodeKind::Eta { mu, last, by_jump });
- if let Some(Counter { var: index, symbol, index: form, reached: Some(reached), .. }) = &self.ssa.scopes[id].counter
-    && self.ssa.summaries.canonical(*index) == var {
-    self.ssa.nodes[eta].form = form.rename(|own| if own == *symbol { *reached } else { own });
- }
- }
+            if let Some(Counter { var: index, symbol, index: form, reached: Some(reached), .. }) =
+                &self.ssa.scopes[id].counter
+                && self.ssa.summaries.canonical(*index) == var
+            {
+                self.ssa.nodes[eta].form =
+                    form.rename(|own| if own == *symbol { *reached } else { own });
+            }
+        }
     }
 
     /// What is known just outside a loop.
@@ -379,7 +384,7 @@ fn count(
         let index =
             if step.abs() == 1 { own.times(step)? } else { first.combine(1, &own, step)? };
         let [first, onward, last] = [first, &index, last].map(|form| form.times(step.signum()));
- let bounds = between(&first?, &onward?, &last?)?;
+        let bounds = between(&first?, &onward?, &last?)?;
         Some(Counter { var, symbol, index, step: Some(step), bounds, reached: None })
     });
     if let Some(counter) = stepped {
@@ -388,7 +393,10 @@ fn count(
     }
     let holds =
         [between(first, &own, last), between(last, &own, first)].map(Option::unwrap_or_default);
-    (Counter { var, symbol, index: own, step: None, bounds: Vec::new(), reached: None }, holds.into())
+    (
+        Counter { var, symbol, index: own, step: None, bounds: Vec::new(), reached: None },
+        holds.into(),
+    )
 }
 
 /// The position of the last statement that jumps to each label.

@@ -94,7 +94,15 @@ impl Generator {
 
     fn nest(&mut self, size: u32) -> String {
         let affine = ["1, 4", "1, 4", "0, 5", "4, 1, -1", "1, 6, 2", "7, 0, -3", "1, I", "I, 4"];
-        let other = ["1, n", "n, 1, -1", "2, n+1", "1, data(I)", "1, min(I,3)", "1, 5, n+1", "1, min(k,6)-1"];
+        let other = [
+            "1, n",
+            "n, 1, -1",
+            "2, n+1",
+            "1, data(I)",
+            "1, min(I,3)",
+            "1, 5, n+1",
+            "1, min(k,6)-1",
+        ];
         let range = if self.is_affine || self.random.bool() {
             self.pick(&affine)
         } else {
