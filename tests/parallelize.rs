@@ -147,6 +147,30 @@ fn a_function_hands_its_result_to_a_new_g_unit() {
     assert_eq!(lines(&new, "gsub"), ["gsubroutine norm_g(n, norm, x)"], "{new}");
 }
 
+#[test]
+fn nests_with_no_parallel_loop_are_skewed_or_distributed_first() {
+    let folder = Folder::new();
+    folder.write(
+        "old.f90",
+        "integer a(40,40), x(500), y(500)
+        data a, x, y /2600*1/
+        do j = 2, 40
+          do i = 2, 40
+            a(i,j) = mod(a(i-1,j) + a(i,j-1), 1009)
+          enddo
+        enddo
+        do i = 2, 500
+          x(i) = mod(3*x(i-1) + i, 101)
+          y(i) = x(i)**2
+        enddo
+        print '(2i9)', a(40,40), y(500)
+        end",
+    );
+    let new = convert(&folder, "old.f90", "new.adt");
+    assert_eq!(lines(&new, "pdo").len(), 2, "{new}");
+    assert!(new.contains("`x` is written at line 9"), "{new}");
+}
+
 const FIXED: &str = "\
 C     The first comment
       PROGRAM OLD                                                       OLD00010
@@ -158,7 +182,6 @@ C     The first comment
       S = 'one, (two)
      $ ! three'
       DO 10 J = 1, N  ! the second
-      IF (J .EQ. 3) GO TO 10
       DO 10 I = 1, N
 *     The third
 \tA(I,J) = TWICE(I) +

@@ -47,6 +47,8 @@ pub fn run(arguments: Arguments) -> Result {
         line_length: arguments.source.line_length.into(),
         keeps_includes,
         compile: &compile,
+        files: arguments.source.files.iter().map(|path| path.display().to_string()).collect(),
+        recompile: &|files| arguments.source.compile_files(files),
     };
     let conversion = parallelize(&program, &sources, &outline, &options).map_err(|error| {
         Failure::Error(format!("the program cannot be written as ADETRAN4: {error}"))

@@ -5,7 +5,7 @@ use crate::hoist::references;
 use crate::plan::Plan;
 use crate::survey::Survey;
 use crate::{Subject, Verdict, versions};
-use adetran_analysis::{Obstacle, Summaries};
+use adetran_analysis::{Obstacle, Summaries, each_call};
 use adetran_front::Class;
 use adetran_ir::{Span, StmtKind, VarId, each_stmt};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -14,6 +14,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 pub struct Judgement {
     /// In words.
     pub obstacle: Option<String>,
+    /// Whether that is a variable, in a loop without calls.
+    pub is_carried: bool,
     pub reductions: Vec<String>,
     /// The IFs that must be off for it to be parallel.
     pub guards: Vec<Span>,
@@ -57,11 +59,14 @@ pub fn judge(subject: &Subject, survey: &Survey) -> BTreeMap<Span, Judgement> {
             let name = |(var, span): (VarId, Span)| {
                 survey.program[own_names.get(&span).copied().unwrap_or(var)].name.clone()
             };
+            let mut calls = false;
+            each_call(std::slice::from_ref(stmt), &mut |_| calls = true);
             let judgement = match verdict {
                 Ok(reductions) => {
                     let reductions: BTreeSet<String> = reductions.into_iter().map(name).collect();
                     Judgement {
                         obstacle: None,
+                        is_carried: false,
                         reductions: reductions.into_iter().collect(),
                         guards,
                     }
@@ -71,6 +76,7 @@ pub fn judge(subject: &Subject, survey: &Survey) -> BTreeMap<Span, Judgement> {
                         own_names.get(&obstacle.span).map_or(obstacle, |var| obstacle.about(*var));
                     Judgement {
                         obstacle: Some(describe(subject, survey, &obstacle, stmt.span)),
+                        is_carried: obstacle.variable().is_some() && !calls,
                         ..Judgement::default()
                     }
                 }
@@ -86,9 +92,9 @@ fn describe(subject: &Subject, survey: &Survey, obstacle: &Obstacle, own: Span) 
         let place = subject.text.sources.place(span);
         let file = std::path::Path::new(place.file).file_name().unwrap_or_default();
         if span.file == own.file {
-            format!("line {}", place.line)
+            format!("line {}", (subject.line_of)(span))
         } else {
-            format!("{}:{}", file.display(), place.line)
+            format!("{}:{}", file.display(), (subject.line_of)(span))
         }
     })
 }
@@ -112,7 +118,7 @@ pub fn verdicts(
         for position in (0..unit.statements.len()).filter(|at| unit.source(*at).class == Class::Do)
         {
             let span = unit.source(position).span;
-            let Judgement { obstacle, reductions, guards } =
+            let Judgement { obstacle, is_carried, reductions, guards } =
                 judgements.get(&span).unwrap_or(&uncounted);
             let around = nests
                 .iter()
@@ -120,17 +126,18 @@ pub fn verdicts(
             let converted = around.is_some_and(|nest| {
                 nest.blocks.iter().any(|block| block.dissolved.contains(&position))
             });
+            let is_in_block =
+                around.is_some() || unit.procedure.is_some_and(|id| in_blocks.contains(&id));
+            let holds_block = nests
+                .iter()
+                .any(|nest| nest.unit == number && unit.extent(position).contains(&nest.position));
             let reason = match (obstacle, refusals.get(&span)) {
                 (Some(obstacle), _) => obstacle.clone(),
                 _ if converted && around.is_some_and(|nest| nest.is_directed()) => {
                     "became a range of a pdo over segment arrays".into()
                 }
                 _ if converted => "became a pdo".into(),
-                _ if around.is_some()
-                    || unit.procedure.is_some_and(|id| in_blocks.contains(&id)) =>
-                {
-                    "runs inside a pdo".into()
-                }
+                _ if is_in_block => "runs inside a pdo".into(),
                 (_, Some(refusal)) => format!("it cannot be written as a pdo: {refusal}"),
                 _ if plan.shut_out.contains(&span) => {
                     "it uses segment arrays in no one direction".into()
@@ -147,6 +154,7 @@ pub fn verdicts(
                 converted,
                 reason: reason + &unless,
                 reductions: reductions.clone(),
+                is_stuck: *is_carried && !is_in_block && !holds_block,
             });
         }
     }

@@ -2,13 +2,15 @@
 //!
 //! `survey` judges each loop with the compiler's analysis, `plan` chooses the nests that become blocks, `outline`
 //! splits units into host and G code, and `write` copies the source text with those changes. The result is then
-//! compiled, and a nest that the compiler refuses stays as it was.
+//! compiled, and a nest that the compiler refuses stays as it was. `free` tries again after transforming the nests that
+//! are left.
 
 mod block;
 mod code;
 mod declarations;
 mod directed;
 mod fetch;
+mod free;
 mod hoist;
 mod judge;
 mod layout;
@@ -40,6 +42,10 @@ pub struct Options<'a> {
     pub keeps_includes: bool,
     /// Runs the front end on a candidate for the output.
     pub compile: &'a dyn Fn(Vec<u8>) -> Compilation,
+    /// The names of the input files, without those that they include.
+    pub files: Vec<String>,
+    /// Runs the front end on changed versions of them.
+    pub recompile: adetran_transform::Recompile<'a>,
 }
 
 /// Of one DO loop.
@@ -52,6 +58,8 @@ pub struct Verdict {
     pub converted: bool,
     pub reason: String,
     pub reductions: Vec<String>,
+    /// Whether it is serial and neither in a block nor around one.
+    is_stuck: bool,
 }
 
 pub struct Conversion {
@@ -67,6 +75,8 @@ struct Subject<'s> {
     units: Vec<Unit<'s>>,
     text: Text<'s>,
     options: &'s Options<'s>,
+    /// The line of the user's file that a place stands for.
+    line_of: &'s dyn Fn(Span) -> u32,
     /// Every name in the source.
     names: BTreeSet<String>,
     names_made: RefCell<BTreeSet<String>>,
@@ -99,6 +109,17 @@ pub fn parallelize(
     outline: &Outline,
     options: &Options,
 ) -> Result<Conversion, String> {
+    let direct = convert(program, sources, outline, options, &|span| sources.place(span).line)?;
+    Ok(free::free(program, sources, outline, options, direct))
+}
+
+fn convert(
+    program: &Program,
+    sources: &Sources,
+    outline: &Outline,
+    options: &Options,
+    line_of: &dyn Fn(Span) -> u32,
+) -> Result<Conversion, String> {
     let summaries = &Summaries::new(program);
     let text = Text {
         sources,
@@ -114,6 +135,7 @@ pub fn parallelize(
         units,
         text,
         options,
+        line_of,
         names,
         names_made: RefCell::default(),
     };

@@ -190,7 +190,7 @@ impl<'p> Planner<'p> {
             let cycles = positions
                 .iter()
                 .flat_map(|position| unit.extent(*position))
-                .any(|at| unit.squeezed(at).ends_with("cycle") || unit.skips_inner_loop(at));
+                .any(|at| unit.squeezed(at).ends_with("cycle"));
             let is_free = is_one
                 && self.has_fixed_range(root, loops[0])
                 && (!cycles || std::ptr::eq(loops[0], root));

@@ -101,19 +101,6 @@ impl<'a> Unit<'a> {
         Some(split(groups(rest).first()?.inside, ',').into_iter().map(String::from).collect())
     }
 
-    /// Whether a statement jumps to the CONTINUE that ends its own loop and also one further in. That is a `cycle`.
-    pub fn skips_inner_loop(&self, position: usize) -> bool {
-        let text = self.squeezed(position);
-        let Some((_, label)) = text.rsplit_once("goto") else { return false };
-        let is_loop = |at: &usize| self.source(*at).class == Class::Do;
-        let own = (0..position).filter(is_loop).rfind(|at| self.extent(*at).contains(&position));
-        own.and_then(|own| self.source(own).closer).is_some_and(|end| {
-            self.source(end).class == Class::Continue
-                && self.statements[end].label.is_some_and(|number| label.parse() == Ok(number))
-                && (position..end).any(|inner| self.source(inner).closer == Some(end))
-        })
-    }
-
     pub fn statement_functions(&self) -> impl Iterator<Item = String> {
         let functions = self.declarations.iter().filter(|own| own.role == Role::StatementFunction);
         functions.flat_map(Declaration::names).map(String::from)

@@ -284,9 +284,6 @@ impl<'w> Writer<'w> {
             .and_then(|block| block.rewritten.get(&position))
             .unwrap_or(&original.code)
             .clone();
-        if context.loose_end.is_some() && self.unit.skips_inner_loop(position) {
-            code.replace_range(code.rfind(['g', 'G']).unwrap_or(0).., &self.cased("cycle"));
-        }
         if self.is_g_construct(position, context) {
             code.insert(0, if code.starts_with(char::is_uppercase) { 'G' } else { 'g' });
         }
