@@ -18,8 +18,8 @@ use std::collections::BTreeMap;
 
 /// Trips of the fold in one stretch.
 const STRETCH: i64 = 256;
-/// Totals for each lane: with two vectors to a group, they take 12 of 16 registers.
-const TOTALS: i64 = 6;
+/// Totals for each lane. With two vectors to a group, they and their table entries take 15 of 16 registers.
+const TOTALS: i64 = 5;
 /// The same where masks need registers too.
 const GUARDED_TOTALS: i64 = 4;
 
