@@ -62,6 +62,7 @@ impl<'p> Dataflow<'p> {
     pub(crate) fn expose(&self, query: &mut Query, read: &Access, since: Value) -> Vec<Linear> {
         let (ssa, written) = (&self.ssa, self.written(read.var));
         let subscripts = query.execute(read, Side::Own);
+        query.exclude(crate::stack::pushed(ssa, read, since));
         let mut version = read.version;
         loop {
             let recent = written.at(version).filter(|region| region.origin >= since);
@@ -156,9 +157,13 @@ impl<'p> Dataflow<'p> {
                 return false;
             }
             // A read that is satisfied within a loop of its own never sees this one.
-            let mut own_loops =
-                ssa.outwards(read.scope).take_while(|other| !ssa.encloses(*other, id));
-            if own_loops.any(|own| !self.is_exposed(read, ssa.scopes[own].nodes.start)) {
+            let own_loops: Vec<_> =
+                ssa.outwards(read.scope).take_while(|other| !ssa.encloses(*other, id)).collect();
+            if own_loops
+                .into_iter()
+                .rev()
+                .any(|own| !self.is_exposed(read, ssa.scopes[own].nodes.start))
+            {
                 return false;
             }
             let since = if read.position >= scope.after {

@@ -19,6 +19,7 @@ mod obstacle;
 mod query;
 mod reduction;
 mod ssa;
+mod stack;
 mod summary;
 pub mod vector;
 mod written;

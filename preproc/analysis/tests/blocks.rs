@@ -144,6 +144,24 @@ fn arrays_are_private_where_each_read_is_covered() {
 }
 
 #[test]
+fn a_stack_is_private_up_to_its_counter() {
+    let score = "do k = 1, l; v(k,j) = w(k); enddo";
+    let cases = [
+        ("l = 0; do i = 1, 8; if (u(i,j) > 0) then; l = l + 1; w(l) = i; endif; enddo", "private"),
+        (
+            "l = 1; w(1) = 0\n1 w(l+1) = j; l = l + 1; if (u(l,j) > 0) l = l - 2; if (u(l,j) > 1) goto 1",
+            "private",
+        ),
+        ("l = 0; do i = 1, 8; l = l + 1; if (u(i,j) > 0) w(l) = i; enddo", "E0510"),
+        ("l = 0; do i = 1, 4; l = l + 2; w(l) = i; enddo; w(1) = 0", "E0510"),
+        ("l = idx(j); do i = 1, 8; l = l + 1; w(l) = i; enddo", "E0510"),
+    ];
+    for (fill, kind) in cases {
+        expect(&[(&format!("{fill}; {score}"), "", "w", kind)]);
+    }
+}
+
+#[test]
 fn last_values_need_the_same_elements_from_every_segment() {
     let triangle = "do i = 1, j; w(i) = j; enddo";
     expect(&[

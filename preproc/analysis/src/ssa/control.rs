@@ -29,8 +29,17 @@ impl<'p> Ssa<'p> {
             loops,
         };
         let (state, span, jumps, entries, numbered) = Default::default();
-        let mut builder =
-            Builder { ssa, state, scope: Ssa::ALL, span, jumps, actions: 0, entries, numbered };
+        let mut builder = Builder {
+            ssa,
+            state,
+            scope: Ssa::ALL,
+            span,
+            jumps,
+            actions: 0,
+            straight: 0,
+            entries,
+            numbered,
+        };
         builder.open(BTreeSet::new(), None);
         builder.list(stmts);
         for (_, state, _) in std::mem::take(&mut builder.jumps) {
@@ -51,6 +60,7 @@ impl<'p> Ssa<'p> {
 
 impl Builder<'_> {
     fn list(&mut self, stmts: &[Stmt]) {
+        self.straight += 1;
         self.stretch(stmts, &last_jumps(stmts), 0..stmts.len());
     }
 
@@ -70,6 +80,8 @@ impl Builder<'_> {
             let stmt = &stmts[position];
             self.span = stmt.span;
             let mut last = position;
+            let steers = usize::from(!matches!(stmt.kind, StmtKind::Assign(..)));
+            self.straight += steers;
             if let StmtKind::Label(label) = stmt.kind
                 && reach(position) > position
             {
@@ -89,6 +101,7 @@ impl Builder<'_> {
             } else {
                 self.stmt(stmt);
             }
+            self.straight += steers;
             position = last + 1;
         }
     }
@@ -96,12 +109,16 @@ impl Builder<'_> {
     fn stmt(&mut self, stmt: &Stmt) {
         let first_scope = self.ssa.scopes.next_key();
         let nest = |this: &mut Self, ranges: &[Range], body: &[Stmt], restored: Vec<VarId>| {
+            // A block that cannot be reached is still judged by what its body would do.
+            let (is_dead, known) = (std::mem::take(&mut this.state.unreachable), this.jumps.len());
             let mut inner = first_scope;
             this.nest(ranges, body, &mut |this| {
                 inner = this.scope;
                 this.ssa.scopes[inner].restored =
                     this.canonical(restored.clone()).into_iter().collect();
             });
+            let exits = this.jumps[known..].iter_mut().map(|(_, state, _)| state);
+            exits.chain([&mut this.state]).for_each(|state| state.unreachable |= is_dead);
             if !ranges.is_empty() {
                 this.ssa.loops.insert(std::ptr::from_ref(stmt).addr(), (first_scope, inner));
             }

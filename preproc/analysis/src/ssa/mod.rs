@@ -102,6 +102,8 @@ pub struct Access {
     pub version: Value,
     /// The first node after it.
     pub position: Value,
+    /// Accesses with the same number lie in one stretch of assignments, and all or none take place.
+    pub straight: usize,
     pub path: List,
     pub scope: ScopeId,
     pub span: Span,

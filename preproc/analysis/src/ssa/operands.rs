@@ -230,6 +230,7 @@ impl Builder<'_> {
             subscripts,
             version: old,
             position: self.ssa.nodes.next_key(),
+            straight: self.straight,
             path: self.state.path,
             scope: self.scope,
             span: if span == Span::default() { self.span } else { span },

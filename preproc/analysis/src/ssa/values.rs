@@ -21,6 +21,8 @@ pub struct Builder<'p> {
     pub jumps: Vec<(Option<Label>, State, Span)>,
     /// How many statements so far do more than assign.
     pub actions: usize,
+    /// Changes wherever control may enter or leave.
+    pub straight: usize,
     /// The entry of each variable, by slot.
     pub entries: Vec<(VarId, Value)>,
     pub numbered: HashMap<(Operation, Type, Vec<Linear>), Value>,

@@ -130,7 +130,7 @@ impl Generator {
 
     fn stmt(&mut self, size: u32) -> String {
         let (target, free) = (self.place(), format!("data({})", self.index()));
-        match self.random.u32(..if self.is_affine { 11 } else { 16 }) {
+        match self.random.u32(..if self.is_affine { 11 } else { 18 }) {
             0..3 if size > 1 && self.indices.len() < 3 => self.nest(size - 1),
             3 if size > 0 => format!(
                 "if ({}) then\n{}else\n{}endif\n",
@@ -149,6 +149,19 @@ impl Generator {
             ),
             12 => format!("if ({free} {} {target}) {target} = {free}\n", self.pick(&[">", "<="])),
             13 if size > 1 => self.cycle(),
+            16 | 17 if size > 1 => {
+                let steps = [
+                    "p = p + 1\n",
+                    "a(p) = 1\n",
+                    "a(p+1) = 2\np = p + 1\n",
+                    "if (n > 2) p = p - 1\n",
+                ];
+                let (first, second) = (self.pick(&steps), self.pick(&steps));
+                let (start, condition) = (self.pick(&["0", "0", "1"]), self.condition());
+                format!(
+                    "p = {start}\ndo q = 1, 3\nif ({condition}) then\n{first}{second}endif\nenddo\ndo q = 1, p\ns = s + a(q)\nenddo\n"
+                )
+            }
             _ => format!("{target} = {free}\n"),
         }
     }
