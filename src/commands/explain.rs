@@ -16,11 +16,14 @@ pub struct Arguments {
     /// Print JSON instead of the annotated source
     #[arg(long)]
     json: bool,
+    /// Show what the optimiser does when it may change how real arithmetic rounds
+    #[arg(long)]
+    reassociate: bool,
 }
 
 pub fn run(arguments: Arguments) -> Result {
     let source = pipeline::plan(&arguments.source)?;
-    let findings = Findings::new(&source);
+    let findings = Findings::new(&source, arguments.reassociate);
     if !arguments.json {
         return output::print(&listing::annotate(&source.sources, &findings));
     }

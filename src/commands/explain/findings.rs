@@ -76,7 +76,7 @@ struct Finder<'a> {
 }
 
 impl Findings {
-    pub fn new(Source { program, sources, outline }: &Source) -> Findings {
+    pub fn new(Source { program, sources, outline }: &Source, reassociate: bool) -> Findings {
         let mut closers = HashMap::new();
         for statements in outline.units.iter().map(|unit| &unit.statements) {
             let closed =
@@ -89,12 +89,8 @@ impl Findings {
             .values()
             .for_each(|procedure| finder.list(&procedure.body, procedure.span));
         let target = adetran_kernels::Target::Threads;
-        let options = adetran_kernels::Options {
-            target,
-            optimize: true,
-            reassociate: false,
-            check_bounds: false,
-        };
+        let options =
+            adetran_kernels::Options { target, optimize: true, reassociate, check_bounds: false };
         for note in adetran_kernels::lower(&mut program.clone(), &options) {
             finder.findings.notes.push(NoteFinding { at: finder.line(note.span), text: note.text });
         }
