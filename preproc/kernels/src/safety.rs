@@ -85,13 +85,19 @@ fn learn_subscripts(
     }
 }
 
-/// Whether all of the kernel's segments exist in every array. A block may skip those that do not; a copy cannot.
-pub fn segments_exist(program: &Program, kernel: &Kernel, arrays: &[VarId]) -> Expr {
+/// For each of a kernel's ranges, the indices at which every one of the arrays has a segment.
+fn existing(program: &Program, kernel: &Kernel, arrays: &[VarId]) -> Vec<Interval> {
     let axes = kernel.direction.iter().flat_map(|direction| &direction.range_axes);
-    all(kernel.ranges.iter().zip(axes).filter(|_| !arrays.is_empty()).flat_map(|(range, &axis)| {
+    let shared = |&axis: &usize| {
         let declared = arrays.iter().filter_map(|array| program[*array].dims[axis].constant());
-        let shared =
-            declared.fold(Interval::new(i32::MIN.into(), i32::MAX.into()), Interval::intersect);
+        declared.reduce(Interval::intersect)
+    };
+    axes.filter_map(shared).collect()
+}
+
+/// Whether all of the kernel's segments exist in every array. A block may skip those that do not; a tile cannot.
+pub fn segments_exist(program: &Program, kernel: &Kernel, arrays: &[VarId]) -> Expr {
+    all(kernel.ranges.iter().zip(existing(program, kernel, arrays)).flat_map(|(range, limits)| {
         let (first, last) = (range.first.clone(), range.last.clone());
         let (lowest, highest) = match range.step.as_integer() {
             Some(1..) => (first, last),
@@ -99,10 +105,19 @@ pub fn segments_exist(program: &Program, kernel: &Kernel, arrays: &[VarId]) -> E
             None => (min(first.clone(), last.clone()), max(first, last)),
         };
         [
-            Expr::binary(Op::GreaterEqual, lowest, Expr::integer(shared.first)),
-            Expr::binary(Op::LessEqual, highest, Expr::integer(shared.last)),
+            Expr::binary(Op::GreaterEqual, lowest, Expr::integer(limits.first)),
+            Expr::binary(Op::LessEqual, highest, Expr::integer(limits.last)),
         ]
     }))
+}
+
+/// What is known of the kernel's indices once [`segments_exist`] holds.
+pub fn bounds_where_segments_exist(program: &Program, kernel: &Kernel, arrays: &[VarId]) -> Bounds {
+    let mut bounds = crate::bounds_in(kernel);
+    for (range, limits) in kernel.ranges.iter().zip(existing(program, kernel, arrays)) {
+        bounds.set(range.var, limits.intersect(bounds.of(&Expr::variable(range.var, program))));
+    }
+    bounds
 }
 
 /// What is known in one of a statement's bodies: a loop's range, or the limits that an IF puts on loop indices.

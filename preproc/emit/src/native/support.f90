@@ -1,6 +1,6 @@
 ! What a program needs besides its own code: memory, checks, and a way to stop from a parallel block.
 module ade_support
-  use, intrinsic :: iso_c_binding, only: c_int, c_intptr_t, c_loc, c_ptr, c_size_t
+  use, intrinsic :: iso_c_binding, only: c_associated, c_f_pointer, c_int, c_intptr_t, c_loc, c_ptr, c_size_t
   use, intrinsic :: iso_fortran_env, only: error_unit, int8, int64
   !$ use omp_lib, only: omp_get_max_threads
   implicit none
@@ -13,6 +13,12 @@ module ade_support
   character(len=1024), public :: ade_stop_message = ''
 
   interface
+    function calloc(count, bytes) bind(c)
+      import :: c_ptr, c_size_t
+      integer(c_size_t), value :: count, bytes
+      type(c_ptr) :: calloc
+    end function calloc
+
     function madvise(address, bytes, advice) bind(c)
       import :: c_int, c_ptr, c_size_t
       type(c_ptr), value :: address
@@ -42,24 +48,21 @@ contains
     integer(c_int), parameter :: huge_pages = 14
     integer(int64), save :: count = 0
     integer(int8), pointer, contiguous :: memory(:)
-    integer(int64) :: start, at
+    integer(int64) :: start
     integer :: status
     character(len=20) :: digits
 
-    allocate (memory(0:bytes + 2*page), stat=status)
-    if (status /= 0) then
+    ! Pages come as they are first touched, so each lies near the thread that uses it.
+    address = calloc(int(bytes + 2*page, c_size_t), 1_c_size_t)
+    if (.not. c_associated(address)) then
       write (digits, '(i0)') bytes
       call ade_fail('cannot allocate ' // trim(digits) // ' bytes for ' // name)
     end if
-    start = modulo(-int(transfer(c_loc(memory), 0_c_intptr_t), int64), page)
+    call c_f_pointer(address, memory, [bytes + 2*page])
+    start = 1 + modulo(-int(transfer(address, 0_c_intptr_t), int64), page)
     status = madvise(c_loc(memory(start)), int(bytes, c_size_t), huge_pages)
     start = start + modulo(count*stagger - lead, page)
     count = count + 1
-    ! A page comes to lie near the thread that first touches it.
-    !$omp parallel do schedule(static) if (bytes > 64*page)
-    do at = start, start + bytes - 1, page
-      memory(at:min(at + page, start + bytes) - 1) = 0
-    end do
     address = c_loc(memory(start))
   end function ade_zeros
 

@@ -22,6 +22,9 @@ pub struct Arrangement<'a> {
     pub is_live: Expr,
     /// How often the whole body names each variable.
     pub mentions: BTreeMap<VarId, usize>,
+    /// The indices of loops in which nothing that an IF guards can fail, and whether one of them is open.
+    pub safe_loops: &'a Variables,
+    pub is_safe: bool,
 }
 
 /// The lanes that run a branch, and the scalars that mean nothing outside it and so need no mask.
@@ -82,7 +85,10 @@ impl Arrangement<'_> {
                 self.push_lanes(assign(target, value, span), true, result);
             }
             StmtKind::Do(range, body) if !self.variation.range_varies(&range) => {
+                let was_safe = self.is_safe;
+                self.is_safe |= self.safe_loops.contains(&range.var);
                 let body = nested(self, body, &bounds.within(&range));
+                self.is_safe = was_safe;
                 result.push(StmtKind::Do(range, body).at(span));
             }
             StmtKind::While(condition, body) if !self.variation.varies(&condition) => {
@@ -178,18 +184,19 @@ impl Arrangement<'_> {
 
     /// Whether the statements hold a value that could make them fail and for which the test holds.
     fn any_risk(&self, stmts: &[Stmt], bounds: &Bounds, test: &dyn Fn(&Expr) -> bool) -> bool {
-        stmts.iter().any(|stmt| {
-            let mut found = false;
-            stmt.operands(&mut |operand| {
-                each_risk(self.program, bounds, operand, &mut |risk| found |= test(risk))
-            });
-            let inner = if let StmtKind::Do(range, _) = &stmt.kind {
-                &bounds.within(range)
-            } else {
-                bounds
-            };
-            found || stmt.bodies().any(|body| self.any_risk(body, inner, test))
-        })
+        !self.is_safe
+            && stmts.iter().any(|stmt| {
+                let mut found = false;
+                stmt.operands(&mut |operand| {
+                    each_risk(self.program, bounds, operand, &mut |risk| found |= test(risk))
+                });
+                let inner = if let StmtKind::Do(range, _) = &stmt.kind {
+                    &bounds.within(range)
+                } else {
+                    bounds
+                };
+                found || stmt.bodies().any(|body| self.any_risk(body, inner, test))
+            })
     }
 
     /// Whether vector instructions can do an assignment, or evaluate the condition of an IF.

@@ -2,13 +2,15 @@
 
 use crate::usage;
 use adetran_analysis::Affine;
-use adetran_ir::{Expr, ExprKind, Op, Operand, Program, Range, Stmt, StmtKind, Type, each_operand};
+use adetran_ir::{
+    Expr, ExprKind, Op, Operand, Program, Range, Stmt, StmtKind, Type, VarId, each_operand,
+};
 
 /// What is assumed of a loop whose trips are not known.
 const TYPICAL_TRIPS: f64 = 32.0;
 const SCALAR_OPERATION: f64 = 0.5;
 /// A recurrence waits for each result before it can start the next.
-const CHAINED_OPERATION: f64 = 1.0;
+const CHAINED_OPERATION: f64 = 1.25;
 const VECTOR_OPERATION: f64 = SCALAR_OPERATION / 4.0;
 const LIBRARY_CALL: f64 = 40.0;
 
@@ -49,11 +51,7 @@ impl Costs<'_> {
     pub fn alone(&self, stmts: &[Stmt]) -> f64 {
         self.sum(stmts, SCALAR_OPERATION, &|stmt| match &stmt.kind {
             StmtKind::Do(range, body) if body.iter().all(|stmt| !is_loop(stmt)) => {
-                Some(if self.vectorises(range, body) {
-                    VECTOR_OPERATION
-                } else {
-                    CHAINED_OPERATION
-                })
+                Some(self.rate(range, body))
             }
             _ => None,
         })
@@ -113,22 +111,25 @@ impl Costs<'_> {
                 range.trips().as_integer().map_or(TYPICAL_TRIPS, |trips| trips as f64)
             }
             StmtKind::Do(range, _) => {
-                range.trips().as_integer().map_or(self.length / 2.0, |trips| trips as f64)
+                let stride = range.step.as_integer().map_or(2.0, |step| (step as f64).abs());
+                range.trips().as_integer().map_or(self.length / stride, |trips| trips as f64)
             }
             StmtKind::While(..) => TYPICAL_TRIPS.sqrt(),
             _ => 1.0,
         }
     }
 
-    /// Whether an innermost loop walks memory in order and carries nothing but integers from trip to trip.
-    fn vectorises(&self, range: &Range, body: &[Stmt]) -> bool {
+    /// The cost of an operation in an innermost loop: least if it walks memory in order and carries only totals.
+    fn rate(&self, range: &Range, body: &[Stmt]) -> f64 {
         let written = usage::written(body);
-        let carries = |var: &adetran_ir::VarId| {
-            !self.program[*var].is_array() && self.program[*var].ty.is_floating()
+        let carries = |var: &VarId| {
+            !self.program[*var].is_array()
+                && self.program[*var].ty.is_floating()
+                && usage::reads_apart(body, &[*var].into())
         };
-        let mut fits = range.step.as_integer().is_some_and(|step| step.abs() == 1)
-            && body.iter().all(|stmt| matches!(stmt.kind, StmtKind::Assign(..)))
-            && !written.intersection(&usage::exposed(body)).any(carries);
+        let mut is_chained = written.intersection(&usage::exposed(body)).any(carries);
+        let mut is_dense = range.step.as_integer().is_some_and(|step| step.abs() == 1)
+            && body.iter().all(|stmt| matches!(stmt.kind, StmtKind::Assign(..)));
         let mut stored = Vec::new();
         each_operand(body, &mut |operand| {
             let Operand::Place(place, _) = operand else { return };
@@ -136,18 +137,22 @@ impl Costs<'_> {
                 if self.program[place.var].is_segment_array() { self.contiguous } else { Some(0) };
             for (dim, subscript) in place.subscripts.iter().enumerate() {
                 if subscript.mentions(|var| var == range.var || written.contains(&var)) {
-                    fits &= Some(dim) == dense
+                    is_dense &= Some(dim) == dense
                         && Affine::of(subscript)
                             .is_some_and(|sum| sum.coefficient(range.var).abs() == 1);
                     if written.contains(&place.var) {
-                        fits &=
-                            stored.iter().all(|(var, at)| *var != place.var || *at == subscript);
+                        is_chained |=
+                            stored.iter().any(|(var, at)| *var == place.var && *at != subscript);
                         stored.push((place.var, subscript));
                     }
                 }
             }
         });
-        fits
+        match (is_chained, is_dense) {
+            (true, _) => CHAINED_OPERATION,
+            (false, true) => VECTOR_OPERATION,
+            (false, false) => SCALAR_OPERATION,
+        }
     }
 }
 

@@ -54,11 +54,17 @@ pub fn tile(
     target: Target,
 ) -> Result<Tiled, &'static str> {
     let mut kernel = own_copy(program, original)?;
+    let arrays: Vec<_> = usage::segment_arrays(program, original).into_iter().collect();
+    let condition = safety::segments_exist(program, original, &arrays);
+    if condition.as_logical() == Some(false) {
+        return Err("its ranges reach beyond an array");
+    }
     let index = kernel.ranges[0].var;
     kernel.ranges[0].var = twin(program, index);
     let [lane, live] = ["lane", "live"].map(|name| program.new_scalar(name, Type::INTEGER));
     let frame = Frame { index, range: kernel.ranges[0].clone(), lane, live };
-    let mut bounds = crate::bounds_in(original).within(&frame.range);
+    let mut bounds = safety::bounds_where_segments_exist(program, original, &arrays);
+    bounds.set(frame.range.var, bounds.of(&Expr::variable(index, program)));
     bounds.set(live, Interval::new(1, shape::MOST_LANES.into()));
 
     let groups = restructure(
@@ -68,7 +74,7 @@ pub fn tile(
         &bounds,
         shape::vector_lanes(program, original, target),
     );
-    let varying = arrange(program, &mut kernel, &frame, &bounds);
+    let varying = arrange(program, &mut kernel, &frame, &groups, &bounds);
     let is_product = !groups.starts.is_empty();
     let stages = match target {
         Target::Simulator if !is_product => Vec::new(),
@@ -99,12 +105,6 @@ pub fn tile(
     let buffers =
         stages.iter().filter(|_| is_staged).map(|stage| (stage.array, stage.buffer)).collect();
     widen::widen(program, &mut kernel, &frame, &shape, &varying, &groups, &buffers);
-    let arrays: Vec<_> = stages
-        .iter()
-        .filter(|_| shape.access != Access::InPlace)
-        .map(|stage| stage.array)
-        .collect();
-    let condition = safety::segments_exist(program, &kernel, &arrays);
     match shape.access {
         Access::Staged => {
             stages.iter().for_each(|stage| stage::add_lanes(program, stage.buffer, shape.lanes))
@@ -182,6 +182,7 @@ fn arrange(
     program: &mut Program,
     kernel: &mut Kernel,
     frame: &Frame,
+    groups: &Groups,
     bounds: &Bounds,
 ) -> Variables {
     let is_live = Expr::binary(
@@ -192,8 +193,16 @@ fn arrange(
     let (variation, mentions) =
         (variation_of(program, kernel, frame), arrange::mentions(&kernel.body));
     let results = &usage::results(kernel);
-    let mut arrangement =
-        Arrangement { program, variation, results, lane: frame.lane, is_live, mentions };
+    let mut arrangement = Arrangement {
+        program,
+        variation,
+        results,
+        lane: frame.lane,
+        is_live,
+        mentions,
+        safe_loops: &groups.starts,
+        is_safe: false,
+    };
     kernel.prologue = arrangement.arrange(std::mem::take(&mut kernel.prologue), &Bounds::default());
     kernel.body = arrangement.arrange(std::mem::take(&mut kernel.body), bounds);
     arrangement.variation.varying

@@ -20,8 +20,8 @@ const CACHE_BYTES: u64 = 192 << 10;
 /// With this many cycles for each point, one vector of lanes keeps a processor busy.
 const HEAVY_POINT: f64 = 12.0;
 /// Cycles to copy an element to a buffer or back, with and without transposing it.
-const TRANSPOSE: f64 = 0.7;
-const COPY: f64 = 0.4;
+const TRANSPOSE: f64 = 1.5;
+const COPY: f64 = 0.6;
 /// Cycles that an element costs a segment that does not lie along memory.
 const STRIDE: f64 = 2.0;
 
@@ -124,7 +124,7 @@ impl Candidate<'_> {
             _ if self.is_product => tune("ADT_PLANES").unwrap_or(PRODUCT_LANES),
             _ if work / length > HEAVY_POINT => tune("ADT_HLANES").unwrap_or(vector),
             Access::Staged => {
-                tune("ADT_XLANES").unwrap_or(self.widest(direction, vector, 4 * vector, access))
+                tune("ADT_XLANES").unwrap_or(self.widest(direction, vector, 2 * vector, access))
             }
             Access::InPlace => self.widest(direction, vector, SIMULATED_LANES, access),
             Access::Borrowing(_) => {
