@@ -44,6 +44,8 @@ const GNU_FLAGS: &[&str] = &[
     "-fcx-fortran-rules",
     // Kernels come with their registers already tiled.
     "-fno-loop-unroll-and-jam",
+    // It would turn selects under one mask back into branches, which do not vectorise.
+    "-fno-thread-jumps",
     // Old programs pass one type for another, and run from one member of COMMON into the next.
     "-std=legacy",
     "-fno-strict-aliasing",
