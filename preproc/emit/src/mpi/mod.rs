@@ -20,7 +20,7 @@ use std::collections::BTreeSet;
 
 const TITLE: &str =
     "An ADETRAN4 program, translated by adetran for any number of MPI ranks. To compile it:
-  mpif90 -O3 -march=native -fopenmp FILE.f90";
+  mpif90 -O3 -march=native -fopenmp -fno-trapping-math -fno-thread-jumps -fno-loop-unroll-and-jam FILE.f90";
 
 /// Prints the kernel stage's program.
 pub fn mpi(mut program: Program, options: Options<'_>) -> Result<Vec<u8>, Vec<Diagnostic>> {

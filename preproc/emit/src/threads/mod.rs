@@ -12,7 +12,7 @@ use crate::native::{
 use adetran_ir::{Program, Stmt, StmtKind, VarId, View};
 
 const TITLE: &str = "An ADETRAN4 program, translated by adetran for threads. To compile it:
-  gfortran -O3 -march=native -fopenmp FILE.f90";
+  gfortran -O3 -march=native -fopenmp -fno-trapping-math -fno-thread-jumps -fno-loop-unroll-and-jam FILE.f90";
 
 /// Prints the kernel stage's program.
 pub fn threads(mut program: Program, options: Options<'_>) -> Vec<u8> {
