@@ -149,7 +149,7 @@ impl<'a> Block<'a> {
     fn reference(&self, array: &Array, along: &str, component: &str) -> String {
         let subscript = |axis: usize| match axis {
             _ if axis == self.heading.axis => along.to_owned(),
-            _ if self.data.seed % 2 == 0 && self.data.region.len() == 2 => {
+            _ if self.data.seed.is_multiple_of(2) && self.data.region.len() == 2 => {
                 format!("«/»{}«/»", self.indices[axis])
             }
             _ => self.indices[axis].to_owned(),

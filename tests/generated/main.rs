@@ -115,7 +115,8 @@ fn smallest(batch: &[Case], seed: u64, engine: Engine, fault: String) -> String 
 
 #[test]
 fn every_engine_agrees_with_gfortran() {
-    let (first, count) = (setting("SEED").unwrap_or(0), setting("PROGRAMS").unwrap_or(12));
+    let (first, count) =
+        (setting("SEED").unwrap_or(0), setting("PROGRAMS").unwrap_or(BATCH as u64));
     let names: Option<String> = setting("ENGINES");
     let is_chosen = |engine: &Engine| {
         names.as_ref().is_none_or(|names| names.split(',').any(|name| name == engine.name()))
