@@ -135,12 +135,14 @@ impl<'a> Survey<'a> {
         }
     }
 
-        /// The scalars that only this procedure uses, at most `count` of them: those that its deepest loops name most.
+    /// The scalars that only this procedure uses, at most `count` of them: those that its deepest loops name most.
     pub fn busiest_locals(&self, program: &Program, id: ProcId, count: usize) -> HashSet<VarId> {
         let mut weights = BTreeMap::new();
         weigh_uses(&program[id].body, 1, &mut weights);
         let is_own = |var: &VarId| {
-            program[*var].storage == Storage::Local && !program[*var].is_array() && self.users.get(var) == Some(&1)
+            program[*var].storage == Storage::Local
+                && !program[*var].is_array()
+                && self.users.get(var) == Some(&1)
         };
         let mut locals = Vec::from_iter(weights.keys().copied().filter(is_own));
         locals.sort_by_key(|var| -weights[var]);
@@ -185,7 +187,8 @@ fn within_loop(weight: i64) -> i64 {
 
 fn weigh_uses(stmts: &[Stmt], weight: i64, weights: &mut BTreeMap<VarId, i64>) {
     for stmt in stmts.iter().filter(|stmt| !matches!(stmt.kind, StmtKind::Kernel(_))) {
-        let is_loop = matches!(stmt.kind, StmtKind::Do(..) | StmtKind::While(..) | StmtKind::Pcast(_));
+        let is_loop =
+            matches!(stmt.kind, StmtKind::Do(..) | StmtKind::While(..) | StmtKind::Pcast(_));
         let weight = if is_loop { within_loop(weight) } else { weight };
         stmt.operands(&mut |operand| {
             operand.walk(&mut |part| {

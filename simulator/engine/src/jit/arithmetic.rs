@@ -155,10 +155,10 @@ impl<'a> Translator<'a, '_> {
             (None, None) => return None,
         };
         // The instruction overwrites its first factor, which had better not be one that a loop keeps in a register.
-if !self.type_of(values[0]).is_vector() {
-values.swap(0, 1);
-}
-values = self.alike(values);
+        if !self.type_of(values[0]).is_vector() {
+            values.swap(0, 1);
+        }
+        values = self.alike(values);
         if op == Op::Subtract {
             values[negated] = self.ins().fneg(values[negated]);
         }

@@ -118,7 +118,7 @@ impl<'a> Translator<'a, '_> {
         let procedure = &self.program[id];
         self.span = procedure.span;
         self.favoured = self.inputs.survey.busiest_locals(self.program, id, MAX_REGISTER_VARIABLES);
-if procedure.kind != ProcedureKind::Main {
+        if procedure.kind != ProcedureKind::Main {
             self.frequency = super::loops::OFTEN;
             self.bind_arguments(id);
         }

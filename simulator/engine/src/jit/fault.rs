@@ -158,9 +158,9 @@ impl Translator<'_, '_> {
         self.fail_if(outside, lane, fault, &key);
         if self.guard.is_none() {
             if self.facts.checked.len() == CHECKS_REMEMBERED {
-self.facts.checked.remove(0);
-}
-self.facts.checked.push(key);
+                self.facts.checked.remove(0);
+            }
+            self.facts.checked.push(key);
             return index;
         }
         let (safe, index) = (self.long(lower), self.long(&index));

@@ -182,9 +182,9 @@ fn function(
     let control = &mut ControlPlane::default();
     let failed = |cause: &dyn std::fmt::Debug| RunError::internal(format!("{cause:?}"));
     if context.func.dfg.num_insts() <= MAX_OPTIMIZED_INSTRUCTIONS {
-context.optimize(&*inputs.isa, control).map_err(|cause| failed(&cause))?;
-    schedule::sink_loads(&mut context.func);
-}
-context.compile(as_scheduled, control).map_err(|cause| failed(&cause.inner))?;
+        context.optimize(&*inputs.isa, control).map_err(|cause| failed(&cause))?;
+        schedule::sink_loads(&mut context.func);
+    }
+    context.compile(as_scheduled, control).map_err(|cause| failed(&cause.inner))?;
     Ok((context, sites))
 }

@@ -83,9 +83,7 @@ impl<'a> Translator<'a, '_> {
         let variable = &self.program[var];
         let own = match &self.kernel {
             Some(kernel) => kernel.frame.contains_key(&var),
-            None => {
-                self.favoured.contains(&var)
-            }
+            None => self.favoured.contains(&var),
         };
         own && !variable.is_array() && variable.ty != Type::Character
     }

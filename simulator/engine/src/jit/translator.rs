@@ -85,8 +85,8 @@ pub struct Translator<'a, 'f> {
 
     pub registers: HashMap<(VarId, i64), Variable>,
     /// The local scalars of a procedure that live in registers.
-pub favoured: HashSet<VarId>,
-pub dummies: HashMap<VarId, Stored>,
+    pub favoured: HashSet<VarId>,
+    pub dummies: HashMap<VarId, Stored>,
     /// The views that references to segment arrays mean, other than the host's.
     pub views: HashMap<VarId, View>,
     pub labels: HashMap<Label, Block>,
@@ -139,7 +139,7 @@ impl<'a, 'f> Translator<'a, 'f> {
             extra,
             registers: HashMap::new(),
             favoured: HashSet::new(),
-dummies: HashMap::new(),
+            dummies: HashMap::new(),
             views: HashMap::new(),
             labels: HashMap::new(),
             exit,
