@@ -201,10 +201,8 @@ impl Nest<'_> {
         kinds: &mut BTreeMap<VarId, Result<Kind, Obstacle>>,
     ) -> Result<Kind, Obstacle> {
         let refuse = |flaw, at| match obstacle.cause {
-            Cause::Carried { var, .. }
-                if matches!(flaw, Flaw::MixedOperators | Flaw::Truncated)
-                    || !self.flow.ssa.program[var].is_array() =>
-            {
+            // Most arrays that are carried were never meant as reductions.
+            Cause::Carried { var, .. } if !self.flow.ssa.program[var].is_array() => {
                 Obstacle { cause: Cause::NotReduction { var, flaw, at }, ..obstacle }
             }
             _ => obstacle,

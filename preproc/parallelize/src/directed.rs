@@ -3,11 +3,11 @@
 use crate::Subject;
 use crate::block::Block;
 use crate::fetch::Fetcher;
-use crate::hoist::{References, bare, can_hoist, find, is_closed, references, require};
+use crate::hoist::{References, can_hoist, find, is_closed, references, require};
 use crate::plan::{Index, Planner};
 use crate::survey::Survey;
 use crate::unit::Unit;
-use adetran_analysis::{DependenceKind, each_call, footprints};
+use adetran_analysis::{DependenceKind, bare_index, each_call, footprints};
 use adetran_ir::{
     Access, Argument, Callee, Kind, Ref, Section, Span, Start, Stmt, StmtKind, Type, VarId,
     Variable, each_stmt,
@@ -210,7 +210,7 @@ impl<'d> Director<'d> {
                     .subscripts
                     .iter()
                     .take(self.grid.rank())
-                    .position(|own| bare(own) == Some(index.var))
+                    .position(|own| bare_index(own) == Some(index.var))
             };
             chosen.iter().map(|index| Some((index.var, axis(index)?))).collect()
         })?;
@@ -238,7 +238,10 @@ impl<'d> Director<'d> {
         let mut fetcher = Fetcher::new(self, piece.stmts, &axes, block);
         match reach {
             Reach::Local => {}
-            Reach::Split => fetcher.split_stencils(&misfits)?,
+            Reach::Split => {
+                require(self.indices_may_be_reused())?;
+                fetcher.split_stencils(&misfits)?;
+            }
             Reach::Cast => {
                 require(self.sees_old_values(&misfits))?;
                 fetcher.cast(&misfits)?;
@@ -246,6 +249,21 @@ impl<'d> Director<'d> {
         }
         self.pass_sections(piece, chosen, &axes, &mut fetcher)?;
         Some(fetcher.block)
+    }
+
+    /// Whether earlier sweeps may use the root's indices. An empty loop would not set those inside it again.
+    fn indices_may_be_reused(&self) -> bool {
+        let survey = self.planner.survey;
+        survey.instances(self.root.span).iter().all(|instance| {
+            let (mut is_read, mut may_be_empty) = (false, false);
+            each_stmt(from_ref(instance.stmt), &mut |stmt| {
+                if let StmtKind::Do(range, _) = &stmt.kind {
+                    is_read |= survey.flow(instance).live_after(instance.stmt, range.var);
+                    may_be_empty |= range.trips().as_integer().is_none_or(|trips| trips == 0);
+                }
+            });
+            !(is_read && may_be_empty)
+        })
     }
 
     /// Whether nothing in the root writes what these references read before they do.
@@ -318,5 +336,6 @@ impl<'d> Director<'d> {
 }
 
 fn fits(place: &Ref, axes: &[(VarId, usize)]) -> bool {
-    axes.iter().all(|(index, axis)| place.subscripts.get(*axis).and_then(bare) == Some(*index))
+    axes.iter()
+        .all(|(index, axis)| place.subscripts.get(*axis).and_then(bare_index) == Some(*index))
 }

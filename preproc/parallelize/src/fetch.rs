@@ -6,7 +6,8 @@ use crate::code::{
     bounds, decode, groups, names, rewrite_groups, split, squeeze, subscripted, unquoted,
 };
 use crate::directed::Director;
-use crate::hoist::{References, bare, references, require};
+use crate::hoist::{References, references, require};
+use adetran_analysis::bare_index;
 use adetran_ir::{ExprKind, Op, Ref, Stmt, StmtKind, Type, VarId, each_stmt};
 use std::collections::{BTreeMap, BTreeSet};
 use std::slice::from_ref;
@@ -164,7 +165,7 @@ impl<'f> Fetcher<'f> {
         });
         let vars: Vec<VarId> = loops.iter().filter_map(|stmt| index_of(stmt)).collect();
         let is_centre = |place: &Ref| {
-            vars.iter().zip(&place.subscripts).all(|(var, own)| bare(own) == Some(*var))
+            vars.iter().zip(&place.subscripts).all(|(var, own)| bare_index(own) == Some(*var))
         };
         let mut all = body.iter().flat_map(references);
         let (centre, _) = all.find(|(place, _)| {

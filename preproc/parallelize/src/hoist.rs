@@ -4,7 +4,7 @@
 //! for itself whatever the nest does outside those loops.
 
 use crate::survey::Survey;
-use adetran_analysis::{Dataflow, footprints};
+use adetran_analysis::{Dataflow, bare_index, each_call, footprints};
 use adetran_ir::{Access, Kind, Operand, Ref, Span, Start, Stmt, StmtKind, VarId, each_stmt};
 use std::collections::{BTreeMap, BTreeSet};
 use std::slice::from_ref;
@@ -45,7 +45,7 @@ impl Hoist<'_> {
         let nest: Vec<Stmt> = self.nest.iter().copied().cloned().collect();
         let effects = summaries.effects(program, &nest);
         let mut calls = false;
-        adetran_analysis::each_call(&nest, &mut |_| calls = true);
+        each_call(&nest, &mut |_| calls = true);
         require(!(effects.io || effects.clock || effects.stops || calls) && is_closed(&nest))?;
         let mut kinds: BTreeMap<VarId, Vec<Kind>> = BTreeMap::new();
         for stmt in &self.loops {
@@ -78,7 +78,9 @@ impl Hoist<'_> {
                     .count()
                     == kinds.len();
             let is_apart = (0..program[var].dims.len()).any(|dim| {
-                own().all(|(place, _)| place.subscripts.get(dim).and_then(bare) == Some(range.var))
+                own().all(|(place, _)| {
+                    place.subscripts.get(dim).and_then(bare_index) == Some(range.var)
+                })
             });
             // What is done outside the loops is done again for each value of the index, so it must start afresh.
             let is_repeatable = || {
@@ -131,8 +133,6 @@ pub fn references(stmt: &Stmt) -> References<'_> {
     });
     found
 }
-
-pub use adetran_analysis::bare_index as bare;
 
 /// Whether no jump leaves the statements or enters them.
 pub fn is_closed(stmts: &[Stmt]) -> bool {

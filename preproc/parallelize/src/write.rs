@@ -282,8 +282,7 @@ impl<'w> Writer<'w> {
         let mut code = context
             .block
             .and_then(|block| block.rewritten.get(&position))
-            .unwrap_or(&original.code)
-            .clone();
+            .map_or(original.code.clone(), |code| self.cased(code));
         if self.is_g_construct(position, context) {
             code.insert(0, if code.starts_with(char::is_uppercase) { 'G' } else { 'g' });
         }
