@@ -45,7 +45,7 @@ fn each_check_notices_a_wrong_answer() {
         ("livermore24", "x(k) < x(place)", "x(k) <= x(place)"),
         ("livermore5", "x(0) = x(n)", "x(0) = 0"),
         ("matmul", "b(k,/j/)", "a(k,/j/)"),
-        ("poisson", "< tolerance*h**2", "< tolerance/h"),
+        ("poisson", "f(/i/,j)", "f(/i/,j-1)"),
     ];
     for (name, right, wrong) in faults {
         let folder = Folder::new();
