@@ -31,7 +31,7 @@ fn every_command_has_an_example_and_its_options_are_in_the_manual() {
 #[test]
 fn every_example_is_listed_and_comes_out_whole() {
     let listing = Folder::new().adetran(&["examples"]).success();
-    let sources = [sources_in("programs"), sources_in("npb-sp")].concat();
+    let sources = ["programs", "programs/sequential", "npb-sp"].map(sources_in).concat();
     assert_eq!(listing.lines().count(), sources.len(), "{listing}");
     for source in sources {
         let folder = Folder::new();

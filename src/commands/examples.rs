@@ -29,7 +29,7 @@ struct Example {
 pub fn run(arguments: Arguments) -> Result {
     let examples = examples();
     let Some(name) = arguments.name else {
-        let line = |example: &Example| format!("{:<14}{}\n", example.name(), example.title());
+        let line = |example: &Example| format!("{:<22}{}\n", example.name(), example.title());
         return output::print(examples.iter().map(line).collect::<String>().as_bytes());
     };
     let is_named =
@@ -52,7 +52,7 @@ fn examples() -> Vec<Example> {
             move |source| Example { source, includes: having(folder, &["inc"]).collect() };
         having(folder, &["adt", "f"]).map(example)
     };
-    [&PROGRAMS, &SP].into_iter().flat_map(in_folder).collect()
+    [&SP, &PROGRAMS].into_iter().chain(PROGRAMS.dirs()).flat_map(in_folder).collect()
 }
 
 impl Example {
@@ -78,13 +78,14 @@ impl Example {
                 )));
             }
         }
-        std::fs::create_dir_all(folder).map_err(|error| {
+        let source = folder.join(self.source.path());
+        std::fs::create_dir_all(source.parent().unwrap_or(folder)).map_err(|error| {
             Failure::Error(format!("cannot make {}: {error}", folder.display()))
         })?;
         for file in files() {
             output::replace(&folder.join(file.path()), file.contents(), 0o666)?;
         }
-        eprintln!("wrote {}", folder.join(self.source.path()).display());
+        eprintln!("wrote {}", source.display());
         Ok(())
     }
 }
