@@ -18,8 +18,8 @@ pub use codes::CODES;
 
 use adetran_ir::*;
 use calls::{CallGraph, is_g_unit};
-use expand::{Expander, Layer};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use expand::Expander;
+use std::collections::{BTreeSet, HashSet};
 
 type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
 
@@ -57,33 +57,6 @@ pub fn drop_uncalled(program: &mut Program) {
         if any_stmt(&program[id].body, &mut |stmt| matches!(stmt.kind, StmtKind::Machine(..))) {
             empty(program, id);
         }
-    }
-}
-
-/// Shows what statements do through their calls, by the rules for the body of a `pdo`.
-pub struct Inliner {
-    graph: CallGraph,
-    aliases: HashMap<VarId, frame::Binding>,
-}
-
-impl Inliner {
-    pub fn new(program: &Program) -> Result<Inliner, Vec<Diagnostic>> {
-        let graph = CallGraph::new(program).map_err(|error| vec![*error])?;
-        Ok(Inliner { aliases: common::aliases(program, &graph), graph })
-    }
-
-    /// The statements with every call inlined and one name for each member of COMMON, and the variables that this
-    /// adds to the program. I/O, clocks and procedures without source are errors.
-    pub fn inline(
-        &self,
-        program: &mut Program,
-        stmts: &[Stmt],
-    ) -> Result<(Vec<Stmt>, Vec<VarId>), Vec<Diagnostic>> {
-        let mut expander = Expander::new(program, &self.graph, &self.aliases);
-        expander.layer = Layer::Pdo;
-        let stmts = expander.stmts(stmts.to_vec(), &mut frame::Frame::default());
-        refuse(expander.errors)?;
-        Ok((stmts, expander.scratch))
     }
 }
 
