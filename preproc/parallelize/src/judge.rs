@@ -2,7 +2,7 @@
 
 use crate::block::Nest;
 use crate::hoist::references;
-use crate::plan::Plan;
+use crate::plan::{LEAST_REPEATED_WORK, Plan};
 use crate::survey::Survey;
 use crate::{Subject, Verdict, versions};
 use adetran_analysis::{Obstacle, Summaries, each_call};
@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 pub struct Judgement {
     /// In words.
     pub obstacle: Option<String>,
-    /// Whether that is a variable, in a loop without calls.
+    /// Whether that is a variable, in a loop without calls that has the work to be worth transforming.
     pub is_carried: bool,
     pub reductions: Vec<String>,
     /// The IFs that must be off for it to be parallel.
@@ -76,7 +76,9 @@ pub fn judge(subject: &Subject, survey: &Survey) -> BTreeMap<Span, Judgement> {
                         own_names.get(&obstacle.span).map_or(obstacle, |var| obstacle.about(*var));
                     Judgement {
                         obstacle: Some(describe(subject, survey, &obstacle, stmt.span)),
-                        is_carried: obstacle.variable().is_some() && !calls,
+                        is_carried: obstacle.variable().is_some()
+                            && !calls
+                            && survey.weight(stmt.span).0 >= LEAST_REPEATED_WORK,
                         ..Judgement::default()
                     }
                 }

@@ -12,7 +12,7 @@ use std::slice::from_ref;
 
 /// A block that runs once is worth having from this many operations, and one that runs often from that many.
 const LEAST_WORK: f64 = 200.0;
-const LEAST_REPEATED_WORK: f64 = 1000.0;
+pub const LEAST_REPEATED_WORK: f64 = 1000.0;
 /// An outer loop this short leaves the work to the loops inside it, if they will take it.
 const FEW_TRIPS: f64 = 6.0;
 /// Segment arrays are given up if the parallel loops that they would shut out do more than this share of the work.
