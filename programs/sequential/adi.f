@@ -1,5 +1,5 @@
-C     Heat conduction u_t = u_xx + u_yy + u_zz - q(x,y,z) u in the unit
-C     cube with cold walls, by Douglas's ADI scheme. Plain Fortran 77.
+C     Heat conduction in a cube by Douglas's ADI, in plain Fortran 77.
+C     It solves u_t = u_xx + u_yy + u_zz - q(x,y,z) u with cold walls.
 C     The absorption q is chosen so that the solution is known:
 C     u = exp(-t) s(x) s(y) s(z), with s(x) = sin(pi x) exp(x).
       program adi

@@ -1,5 +1,5 @@
-C     Photons fall straight onto a slab that absorbs and scatters them
-C     evenly in all directions. Plain Fortran 77.
+C     Photon transport through a slab, in plain Fortran 77.
+C     The slab absorbs photons, and scatters them evenly.
 C     Each photon has its own random numbers. It notes its collisions on
 C     a stack, and scores them into the tallies when its history ends.
       program photons
