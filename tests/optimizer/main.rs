@@ -49,3 +49,15 @@ fn integer_recurrences_and_searches_are_regrouped_by_default() {
 fn real_recurrences_are_regrouped_on_request() {
     check("recurrences", &["--reassociate"], &[("height reduced", 6)]);
 }
+
+/// Legal programs that tempt one pass or another into a wrong answer.
+#[test]
+fn traps_give_what_gfortran_gives_for_the_sequential_reading() {
+    for source in common::sources_in("tests/optimizer/traps") {
+        let (folder, source) = (Folder::new().env("FFLAGS", "-O1"), project_file(&source));
+        let expected = folder.output(Engine::Sequential, &[&source]);
+        for engine in [Engine::Run, Engine::Threads] {
+            common::assert_same_output(&folder.output(engine, &[&source]), &expected);
+        }
+    }
+}

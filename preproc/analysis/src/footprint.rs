@@ -36,11 +36,17 @@ impl Dataflow<'_> {
         });
         let certain = history.exit.into_iter().flat_map(|exit| self.written(var).at(exit));
         let rank = self.ssa.program[var].dims.len();
-        Footprint {
-            reads: self.tidy(var, reads),
-            writes: self.written_sections(Ssa::ALL, var),
-            overwrites: self.tidy(var, certain.filter_map(|region| as_section(region, rank))),
-        }
+        let writes = self.written_sections(Ssa::ALL, var);
+        // Where the end is never reached everything is certain, but no more is written for that.
+        let written_of = |section: Section| {
+            let shared = move |written: &Section| {
+                section.iter().zip(written).map(|(a, b)| a.intersect(*b)).collect::<Section>()
+            };
+            writes.iter().map(shared).filter(|section| section.iter().all(|side| !side.is_empty()))
+        };
+        let overwrites = self
+            .tidy(var, certain.filter_map(|region| as_section(region, rank)).flat_map(written_of));
+        Footprint { reads: self.tidy(var, reads), writes, overwrites }
     }
 
     /// Covers what a scope may write.

@@ -42,6 +42,8 @@ pub struct Tile {
     /// A private default integer that the worker sets to the number of points in the tile, `1..=lanes`.
     pub live: VarId,
     pub stages: Vec<Stage>,
+    /// What a narrow tile uses in place. Asking for all of it first lets the cache misses overlap.
+    pub fetch: Vec<(VarId, Part)>,
 }
 
 /// A private copy of a tile's segments of one array, which the body uses in place of the array.

@@ -3,7 +3,9 @@
 use crate::Note;
 use crate::build::{duplicate, set, when};
 use crate::fuse::Fusion;
-use adetran_ir::{Expr, Op, Program, Range, Span, Stmt, StmtKind, each_stmt_mut, rewrite_stmts};
+use adetran_ir::{
+    Expr, Op, Program, Range, Span, Stmt, StmtKind, Type, each_stmt_mut, rewrite_stmts,
+};
 use std::collections::BTreeMap;
 
 pub fn rotate(program: &mut Program, notes: &mut Vec<Note>) {
@@ -78,7 +80,8 @@ fn rotated(
     [head, middle, tail]: [&[Stmt]; 3],
     span: Span,
 ) -> Vec<Stmt> {
-    let trips = program.new_scalar("steps_left", range.trips().ty);
+    let count = Range { last: range.last.clone().convert(Type::LONG), ..range.clone() }.trips();
+    let trips = program.new_scalar("steps_left", Type::LONG);
     let [index, left] = [range.var, trips].map(|var| Expr::variable(var, program));
     let [again, done] = [(); 2].map(|()| program.new_label());
     let advance = vec![set(program, range.var, index + range.step.clone(), span)];
@@ -97,11 +100,11 @@ fn rotated(
         advance,
     ];
     let start = vec![
-        set(program, trips, range.trips(), span),
+        set(program, trips, count.clone(), span),
         set(program, range.var, range.first.clone(), span),
     ];
     // A loop that is known to run needs no path around it, on which the views would be valid differently.
-    let runs = if range.trips().as_integer().is_some_and(|trips| trips > 0) {
+    let runs = if count.as_integer().is_some_and(|trips| trips > 0) {
         Expr::logical(true)
     } else {
         remains

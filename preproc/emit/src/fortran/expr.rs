@@ -86,19 +86,45 @@ fn may_fail(value: &Expr, program: &Program) -> bool {
     })
 }
 
-/// Whether compilers refuse the operation for its last operand, even where it would never run.
+/// Roughly the value of an operand that a compiler would fold: its modulus if complex, and NaN if it is not plain.
+fn folded_value(value: &Expr) -> Option<f64> {
+    match &value.kind {
+        ExprKind::Constant(Constant::Integer(value)) => Some(*value as f64),
+        ExprKind::Constant(Constant::Real(value)) => Some(value.get()),
+        ExprKind::Constant(Constant::Complex(real, imaginary)) => {
+            Some(real.get().hypot(imaginary.get()))
+        }
+        ExprKind::Apply(op, operands) if !operands.is_empty() => {
+            Some(match (op, &operands.iter().map(folded_value).collect::<Option<Vec<_>>>()?[..]) {
+                _ if !matches!(value.ty, Type::Real(_)) => f64::NAN,
+                (Op::Add, [a, b]) => a + b,
+                (Op::Subtract, [a, b]) => a - b,
+                (Op::Multiply, [a, b]) => a * b,
+                (Op::Divide, [a, b]) => a / b,
+                (Op::Power, [a, b]) => a.powf(*b),
+                (Op::Negate, [a]) => -a,
+                (Op::Convert, [a]) => *a,
+                _ => f64::NAN,
+            })
+        }
+        _ => None,
+    }
+}
+
+/// Whether compilers may refuse the operation for its last operand, even where it would never run.
 fn is_refused(op: Op, operands: &[Expr]) -> bool {
-    let last = match operands.last().map(|last| &last.kind) {
-        Some(ExprKind::Constant(Constant::Integer(value))) => *value as f64,
-        Some(ExprKind::Constant(Constant::Real(value))) => value.get(),
-        _ => return false,
-    };
+    let Some(last) = operands.last().and_then(folded_value) else { return false };
+    let is_unless = |is_fine: bool| !is_fine;
     match op {
-        Op::Divide | Op::Mod => last == 0.0,
-        Op::Sqrt => last < 0.0,
-        Op::Log | Op::Log10 => last <= 0.0,
-        Op::Asin | Op::Acos => last.abs() > 1.0,
-        Op::Shift => last.abs() > 8.0 * operands[0].ty.bytes() as f64,
+        Op::Divide | Op::Mod | Op::Atan2 => is_unless(last.abs() > 0.0),
+        Op::Sqrt => is_unless(last >= 0.0),
+        Op::Log | Op::Log10 => is_unless(last > 0.0),
+        Op::Asin | Op::Acos => is_unless(last.abs() <= 1.0),
+        Op::Char => is_unless((0.0..256.0).contains(&last)),
+        Op::Shift => is_unless(last.abs() <= 8.0 * operands[0].ty.bytes() as f64),
+        Op::Power if operands[0].ty.is_floating() => {
+            folded_value(&operands[0]).is_some_and(|base| is_unless(base.powf(last).is_finite()))
+        }
         // Only overflow keeps these from being folded.
         Op::Add | Op::Subtract | Op::Multiply | Op::Power => {
             let mut folded = Expr::apply(op, operands.to_vec(), operands[0].ty);
@@ -185,9 +211,23 @@ impl Unit<'_> {
             text += &format!("({})", subscripts.join(","));
         }
         if let Some([first, last]) = start.substring.as_deref() {
-            text += &format!("({}:{})", self.compact(first), self.compact(last));
+            let length = self.program[start.var].length.map_or(i64::MAX, |length| length as i64);
+            let [first, last] = [first, last].map(|end| match end.as_integer() {
+                Some(at) if self.hoisting == Hoisting::Before && !(1..=length).contains(&at) => {
+                    self.unfoldable(end)
+                }
+                _ => self.compact(end),
+            });
+            text += &format!("({first}:{last})");
         }
         text
+    }
+
+    /// A variable that holds a constant which a compiler would refuse in its place.
+    pub(super) fn unfoldable(&mut self, value: &Expr) -> String {
+        let (operand, value) = (self.temporary("operand", value.ty), self.expr(value));
+        self.code(format!("{operand} = {value}"));
+        operand
     }
 
     /// A subscript or a bound.
@@ -224,8 +264,7 @@ impl Unit<'_> {
             (_, [first @ .., last])
                 if self.hoisting == Hoisting::Before && is_refused(op, operands) =>
             {
-                let (operand, value) = (self.temporary("operand", last.ty), self.expr(last));
-                self.code(format!("{operand} = {value}"));
+                let operand = self.unfoldable(last);
                 match first.first().map(|first| self.primary(first)) {
                     Some(first) => format!("({})", self.combine(op, &first, &operand)),
                     None => format!("{}({operand})", intrinsic(op)),

@@ -104,6 +104,7 @@ impl Unit<'_> {
         let text = format!("{} = {first}, {last}", self.name(range.var));
         match range.step.as_integer() {
             Some(1) => text,
+            Some(0) => format!("{text}, {}", self.unfoldable(&range.step)),
             _ => format!("{text}, {}", self.expr(&range.step)),
         }
     }

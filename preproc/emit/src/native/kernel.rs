@@ -46,7 +46,7 @@ pub fn print(
     span: Span,
 ) {
     let fork = worth_threads(caller, kernel);
-    define(shop, memory, caller, kernel, span, false).print(caller, fork);
+    define(shop, memory, caller, kernel, span, Place::Alone).print(caller, fork);
 }
 
 pub fn worth_threads(caller: &mut Unit<'_>, kernel: &Kernel) -> Fork {
@@ -54,14 +54,22 @@ pub fn worth_threads(caller: &mut Unit<'_>, kernel: &Kernel) -> Fork {
     fork(caller, &kernel.ranges, cost(&kernel.body) / u64::from(lanes))
 }
 
-/// With `takes_planes`, the caller is to add two arguments: the bounds of the second range.
+/// Among kernels that go plane by plane, the caller adds two arguments, the bounds of the second range, and only the
+/// first kernel finds its data outside the cache.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Alone,
+    FirstInPlane,
+    LaterInPlane,
+}
+
 pub fn define(
     shop: &mut Workshop<'_>,
     memory: &mut dyn Memory,
     caller: &mut Unit<'_>,
     kernel: &Kernel,
     span: Span,
-    takes_planes: bool,
+    place: Place,
 ) -> Call {
     let program = shop.printer.program;
     let view = kernel.direction.as_ref().map(|direction| View::Along(direction.axis));
@@ -86,7 +94,7 @@ pub fn define(
     let totals: Vec<_> = totals.collect();
 
     let unit = &mut worker.unit;
-    let planes = takes_planes.then(|| {
+    let planes = (place != Place::Alone).then(|| {
         ["first_plane", "last_plane"].map(|name| {
             let (name, ty) = (unit.fresh_name(name), type_of(program, kernel.ranges[1].var));
             unit.specification.push(Line::Code(format!("{ty}, value :: {name}")));
@@ -98,7 +106,7 @@ pub fn define(
         let identity = unit.expr(&Expr::identity(*op, *ty));
         unit.code(format!("{own} = {identity}"));
     }
-    points(unit, memory, kernel, planes);
+    points(unit, memory, kernel, planes, place != Place::LaterInPlane);
     if !totals.is_empty() {
         unit.directive("!$omp", "critical");
         for (own, op, total, _) in &totals {
@@ -115,10 +123,11 @@ fn points(
     memory: &mut dyn Memory,
     kernel: &Kernel,
     planes: Option<[String; 2]>,
+    is_cold: bool,
 ) {
     let mut segments = Segments { next: unit.new_label() };
     unit.body(&kernel.prologue, &mut segments);
-    let mut live = None;
+    let (mut live, mut start) = (None, String::new());
     let controls = kernel.ranges.iter().enumerate().map(|(position, range)| {
         if let Some([first, last]) = planes.as_ref().filter(|_| position == 1) {
             return format!("{} = {first}, {last}", unit.name(range.var));
@@ -128,6 +137,7 @@ fn points(
             memory.share(unit, kernel, position, tile.map_or(1, |tile| tile.lanes));
         let index = unit.name(range.var);
         if let Some(tile) = tile {
+            start.clone_from(&first);
             let distance = format!("{last} - {index}");
             let left = match range.step.as_integer() {
                 Some(1) => distance,
@@ -156,7 +166,12 @@ fn points(
             unit.code("if (ade_stopping) cycle");
         }
         unit.lines.extend(live.map(Line::Code));
-        staging.iter().for_each(|staging| staging.load(unit));
+        if let Some(staging) = &staging {
+            if is_cold {
+                staging.fetch(unit, &start);
+            }
+            staging.load(unit);
+        }
         unit.body(&kernel.body, &mut segments);
         staging.iter().for_each(|staging| staging.store(unit));
         unit.lines.push(Line::Label(segments.next));

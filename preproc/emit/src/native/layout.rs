@@ -4,7 +4,7 @@ use adetran_ir::{Interval, LEAST_PADDED_ROW, Program, ROW_PADDING, StmtKind, Var
 use std::collections::BTreeMap;
 
 /// Rows are whole cache lines, unless they are short.
-const LINE_BYTES: u64 = 64;
+pub const LINE_BYTES: u64 = 64;
 /// Elements that lie a multiple of this apart fall into few sets of a cache.
 const BAD_STRIDE: u64 = 512;
 

@@ -3,7 +3,7 @@
 //! Sweeps along x and along y both keep within a plane of constant z, so one thread can do all of them for its
 //! planes with no barrier between. With too few planes for the threads, the kernels run whole, in turn.
 
-use super::kernel::{self, may_stop};
+use super::kernel::{self, Place, may_stop};
 use super::worker::{Call, Fork};
 use super::{Memory, Workshop};
 use crate::fortran::{Line, Unit};
@@ -52,10 +52,11 @@ pub fn print(
 ) {
     let [first, last, _] = memory.share(unit, steps[0].kernel, 1, 1);
     let plane = unit.temporary("plane", steps[0].kernel.ranges[1].first.ty);
-    let calls: Vec<_> = steps
-        .iter()
-        .map(|step| kernel::define(shop, memory, unit, step.kernel, step.span, true))
-        .collect();
+    let places = std::iter::once(Place::FirstInPlane).chain(std::iter::repeat(Place::LaterInPlane));
+    let define = |(step, place): (&Step, Place)| {
+        kernel::define(shop, memory, unit, step.kernel, step.span, place)
+    };
+    let calls: Vec<_> = steps.iter().zip(places).map(define).collect();
     let over = |call: &Call, first: &str, last: &str| {
         let mut call = call.clone();
         call.actuals.extend([first.into(), last.into()]);

@@ -1,8 +1,12 @@
 //! Copies a tile's segments between the arrays and the kernel's buffers.
 
-use super::layout::Layout;
+use super::layout::{LINE_BYTES, Layout};
+use super::worker::type_of;
 use crate::fortran::{Line, Unit};
-use adetran_ir::{Direction, Interval, Kernel, Part, Stage, Tile, Type};
+use adetran_ir::{Direction, Interval, Kernel, Part, Tile, Type, VarId};
+
+/// A smaller array stays in the cache from one sweep to the next.
+const CACHED_BYTES: u64 = 1 << 20;
 
 pub struct Staging<'k> {
     tile: &'k Tile,
@@ -21,7 +25,12 @@ impl<'k> Staging<'k> {
     /// `None` if the kernel stages nothing.
     pub fn new(unit: &mut Unit<'_>, kernel: &'k Kernel) -> Option<Self> {
         let (tile, direction) = kernel.tile.as_ref().zip(kernel.direction.as_ref())?;
-        let parts = || tile.stages.iter().flat_map(|stage| stage.load.iter().chain(&stage.store));
+        let parts = || {
+            tile.stages
+                .iter()
+                .flat_map(|stage| stage.load.iter().chain(&stage.store))
+                .chain(tile.fetch.iter().map(|(_, part)| part))
+        };
         let depth = parts().map(|part| part.components.len()).max()?;
         // A loop of one trip is not printed, and its index not declared.
         let mut index = |name, bounds: &dyn Fn(&Part) -> Option<&Interval>| match parts()
@@ -45,10 +54,39 @@ impl<'k> Staging<'k> {
                 format!("*{}", unit.primary(step))
             },
             live: unit.name(tile.live),
-            lane: unit.temporary("lane", Type::INTEGER),
+            lane: if tile.stages.is_empty() {
+                String::new()
+            } else {
+                unit.temporary("lane", Type::INTEGER)
+            },
             along,
             components,
         })
+    }
+
+    /// Reads one element of each cache line that this tile and the next will use, in a loop that waits for none.
+    pub fn fetch(&self, unit: &mut Unit<'_>, first: &str) {
+        for (array, part) in &self.tile.fetch {
+            let (ty, bytes) = (unit.program[*array].ty, unit.program[*array].bytes().unwrap_or(0));
+            if bytes > CACHED_BYTES {
+                let sink = unit.fresh_name("fetched");
+                unit.specification.push(Line::Code(format!(
+                    "{}, volatile :: {sink}",
+                    type_of(unit.program, *array)
+                )));
+                let (_, element) = self.elements(unit, *array, part, "0");
+                let starts_line = format!(
+                    "mod({} - ({first}), {}) == 0",
+                    self.indices[0],
+                    LINE_BYTES / ty.bytes()
+                );
+                unit.guarded(&starts_line, |unit| {
+                    unit.loops(&self.controls(part), |unit| {
+                        unit.code(format!("{sink} = {element}"))
+                    })
+                });
+            }
+        }
     }
 
     pub fn load(&self, unit: &mut Unit<'_>) {
@@ -58,7 +96,8 @@ impl<'k> Staging<'k> {
                 if is_full { lane.clone() } else { format!("min({lane},{}-1)", self.live) };
             for stage in &self.tile.stages {
                 for part in &stage.load {
-                    let (buffer, array) = self.elements(unit, stage, part, &offset);
+                    let (at, array) = self.elements(unit, stage.array, part, &offset);
+                    let buffer = format!("{}({at})", unit.name(stage.buffer));
                     self.copy(unit, part, &all, is_full, format!("{buffer} = {array}"));
                 }
             }
@@ -74,7 +113,8 @@ impl<'k> Staging<'k> {
             };
             for stage in &self.tile.stages {
                 for part in &stage.store {
-                    let (buffer, array) = self.elements(unit, stage, part, &self.lane);
+                    let (at, array) = self.elements(unit, stage.array, part, &self.lane);
+                    let buffer = format!("{}({at})", unit.name(stage.buffer));
                     self.copy(unit, part, &last, is_full, format!("{array} = {buffer}"));
                 }
             }
@@ -93,11 +133,11 @@ impl<'k> Staging<'k> {
         }
     }
 
-    /// An element of the buffer, and that of the array `offset` points into the tile.
+    /// The subscripts of an element of a buffer, and the element of the array `offset` points into the tile.
     fn elements(
         &self,
         unit: &mut Unit<'_>,
-        stage: &Stage,
+        array: VarId,
         part: &Part,
         offset: &str,
     ) -> (String, String) {
@@ -113,13 +153,18 @@ impl<'k> Staging<'k> {
             axes[*axis] = index.clone();
         }
         axes[self.direction.range_axes[0]] += &format!("+{offset}{}", self.step);
-        let in_array =
-            Layout::of(unit.program, stage.array).join(&[axes, components.clone()].concat());
+        let in_array = Layout::of(unit.program, array).join(&[axes, components.clone()].concat());
         let in_buffer = [vec![self.lane.clone()], components, vec![along]].concat().join(",");
-        (
-            format!("{}({in_buffer})", unit.name(stage.buffer)),
-            format!("{}({in_array})", unit.name(stage.array)),
-        )
+        (in_buffer, format!("{}({in_array})", unit.name(array)))
+    }
+
+    fn controls(&self, part: &Part) -> Vec<String> {
+        let loops =
+            self.components.iter().zip(&part.components).chain([(&self.along, &part.along)]);
+        let controls = loops
+            .filter(|(_, bounds)| bounds.len() != 1)
+            .map(|(name, bounds)| format!("{name} = {}, {}", bounds.first, bounds.last));
+        controls.collect()
     }
 
     fn copy(
@@ -130,12 +175,7 @@ impl<'k> Staging<'k> {
         is_vector: bool,
         assignment: String,
     ) {
-        let loops =
-            self.components.iter().zip(&part.components).chain([(&self.along, &part.along)]);
-        let controls = loops
-            .filter(|(_, bounds)| bounds.len() != 1)
-            .map(|(name, bounds)| format!("{name} = {}, {}", bounds.first, bounds.last));
-        unit.loops(&controls.collect::<Vec<_>>(), |unit| {
+        unit.loops(&self.controls(part), |unit| {
             if is_vector {
                 unit.directive("!$omp", "simd");
             }

@@ -116,6 +116,7 @@ fn recurrence(
         match &stmt.kind {
             StmtKind::Assign(scalar, definition)
                 if scalar.subscripts.is_empty()
+                    && definition.ty != Type::Character
                     && Size::of(&value, &Default::default()).operations < 64 =>
             {
                 value = substituted(&value, scalar.var, definition);

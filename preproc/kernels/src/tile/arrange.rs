@@ -128,10 +128,10 @@ impl Arrangement<'_> {
         let local = local_scalars(self.program, &body, &self.mentions);
         let on = outer.map_or(on.clone(), |outer| Expr::binary(Op::And, outer.on.clone(), on));
         let mask = Mask { on, local };
-        if !self.any_risk(&body, bounds, &|_| true) {
+        if !body.iter().any(super::cost::is_loop) && !self.any_risk(&body, bounds, &|_| true) {
             return self.list(body, Some(&mask), bounds, result);
         }
-        // What could fail is the same in every lane, so it is safe if the program would run it in any.
+        // What could fail or take long is the same in every lane, so it is safe if the program would run it in any.
         let any = self.program.new_scalar("any", mask.on.ty);
         let so_far = Expr::variable(any, self.program);
         push_uniform(set(self.program, any, Expr::logical(false), span), result);

@@ -12,6 +12,9 @@ use adetran_ir::{
 };
 use std::collections::BTreeMap;
 
+/// From one lane's bound to the next; beyond it, most trips would be masked.
+const MOST_DRIFT: i64 = 2;
+
 pub fn level(
     program: &mut Program,
     frame: &Frame,
@@ -29,7 +32,9 @@ pub fn level(
         let [a, b] = [&first, &last].map(|index| substituted(bound, frame.index, index));
         let is_shared =
             sum.without(frame.index).variables().all(|var| !variation.varying.contains(&var));
-        is_shared.then(|| if a == b { (a, b) } else { (min(a.clone(), b.clone()), max(a, b)) })
+        let drift = sum.coefficient(frame.index).checked_mul(frame.range.step.as_integer()?)?;
+        (is_shared && drift.abs() <= MOST_DRIFT)
+            .then(|| if a == b { (a, b) } else { (min(a.clone(), b.clone()), max(a, b)) })
     };
     let mentions = mentions(body);
     rewrite_stmts(body, &mut |stmt, list| {

@@ -12,7 +12,8 @@ use std::collections::VecDeque;
 
 /// By which the loops of a group may start or end apart.
 const MOST_ODD_TRIPS: u64 = 6;
-const MOST_STATEMENTS: usize = 200;
+/// A longer body has chains of dependent work too long for a processor to see past.
+const MOST_STATEMENTS: usize = 55;
 /// That may wait to go below a group.
 const MOST_WAITING: usize = 64;
 

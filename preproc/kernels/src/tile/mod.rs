@@ -91,6 +91,7 @@ pub fn tile(
         is_product,
     };
     let shape = candidate.choose()?;
+    let wide = widen::wide_variables(program, &kernel, &varying)?;
     let note = format!(
         "vectorised across segments, {} at a time{}",
         shape.lanes,
@@ -104,7 +105,7 @@ pub fn tile(
     let is_staged = shape.access == Access::Staged;
     let buffers =
         stages.iter().filter(|_| is_staged).map(|stage| (stage.array, stage.buffer)).collect();
-    widen::widen(program, &mut kernel, &frame, &shape, &varying, &groups, &buffers);
+    widen::widen(program, &mut kernel, &frame, &shape, wide, &groups, &buffers);
     match shape.access {
         Access::Staged => {
             stages.iter().for_each(|stage| stage::add_lanes(program, stage.buffer, shape.lanes))
@@ -112,17 +113,21 @@ pub fn tile(
         Access::Borrowing(vector) => borrow::borrow(program, &mut kernel, &frame, &stages, vector),
         Access::InPlace => {}
     }
-    kernel.tile = Some(Tile {
-        lanes: shape.lanes,
-        live,
-        stages: if is_staged { stages } else { Vec::new() },
-    });
+    let is_narrow = shape.access == Access::Borrowing(shape.lanes);
+    let fetch = if is_narrow { stages.iter().flat_map(stage::used).collect() } else { Vec::new() };
+    let stages = if is_staged { stages } else { Vec::new() };
+    kernel.tile = Some(Tile { lanes: shape.lanes, live, stages, fetch });
     Ok(Tiled { kernel, condition, note })
 }
 
 /// A copy with private variables of its own, as their shapes will change.
 fn own_copy(program: &mut Program, original: &Kernel) -> Result<Kernel, &'static str> {
     original.direction.as_ref().ok_or("it has no direction")?;
+    if adetran_ir::any_stmt(&original.body, &mut |stmt| {
+        matches!(stmt.kind, adetran_ir::StmtKind::Stop(_))
+    }) {
+        return Err("it may stop, which the first such segment must do");
+    }
     // Idle lanes could see what live ones wrote.
     if usage::reads_apart(&original.body, &usage::results(original)) {
         return Err("it reads shared data that it also writes");

@@ -8,8 +8,8 @@ use crate::safety::statement_can_fail;
 use crate::usage::{self, Variables};
 use adetran_analysis::{Affine, Bounds};
 use adetran_ir::{
-    Dim, Expr, Operand, OperandMut, Program, Range, Ref, Stmt, StmtKind, VarId, any_stmt,
-    each_operand, each_operand_mut,
+    Dim, Expr, ExprKind, Op, Operand, OperandMut, Program, Range, Ref, Stmt, StmtKind, VarId,
+    any_stmt, each_operand, each_operand_mut,
 };
 use std::collections::BTreeMap;
 
@@ -223,6 +223,9 @@ impl Finder<'_> {
             place.subscripts.iter().any(|subscript| subscript.mentions(|other| other == var))
         };
         let is_total = places.iter().all(|place| **place == total)
+            && Variation::of(self.program, &point, self.variation.varying.clone())
+                .varying
+                .contains(&array)
             && !moves(&total, fold.var)
             && !written.iter().any(|var| moves(&total, *var))
             && !self.results.contains(&array)
@@ -230,7 +233,12 @@ impl Finder<'_> {
         let carries =
             usage::exposed(&point).iter().any(|var| *var != array && written.contains(var));
         // The total and the table will be read ahead of any IF.
-        let has_if = any_stmt(&point, &mut |stmt| !matches!(stmt.kind, StmtKind::Assign(..)));
+        let is_guard =
+            |part: &Expr| matches!(part.kind, ExprKind::Apply(Op::And | Op::Or | Op::Select, _));
+        let has_if = any_stmt(
+            &point,
+            &mut |stmt| !matches!(&stmt.kind, StmtKind::Assign(_, value) if !value.any(&mut { is_guard })),
+        );
         let is_risky = |stmt: &Stmt| {
             matches!(stmt.kind, StmtKind::Do(..)) || statement_can_fail(self.program, bounds, stmt)
         };

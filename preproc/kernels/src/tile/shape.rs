@@ -61,10 +61,6 @@ pub fn vector_lanes(program: &Program, kernel: &Kernel, target: Target) -> u32 {
     (if target == Target::Simulator { 2 } else { 4 }) << u32::from(has_narrow)
 }
 
-fn tune(name: &str) -> Option<u32> {
-    std::env::var(name).ok()?.parse().ok()
-}
-
 impl Candidate<'_> {
     pub fn choose(&self) -> Result<Shape, &'static str> {
         let direction = self.original.direction.as_ref().ok_or("it has no direction")?;
@@ -84,14 +80,13 @@ impl Candidate<'_> {
             .sum::<u64>() as f64;
         let vector = vector_lanes(self.program, self.original, self.target).max(4);
 
+        if self.is_product && self.depends_on_data(&self.arranged.body, self.bounds) {
+            return Err("it has a product, and subscripts that depend on the data");
+        }
         let access = match self.target {
             _ if self.is_product => Access::Staged,
             Target::Simulator => Access::InPlace,
-            _ if across_memory
-                && self.suits_in_place()
-                && self.can_borrow()
-                && tune("ADT_INPLACE") != Some(0) =>
-            {
+            _ if across_memory && self.suits_in_place() && self.can_borrow() => {
                 Access::Borrowing(vector)
             }
             _ => Access::Staged,
@@ -121,15 +116,11 @@ impl Candidate<'_> {
             });
         }
         let lanes = match access {
-            _ if self.is_product => tune("ADT_PLANES").unwrap_or(PRODUCT_LANES),
-            _ if work / length > HEAVY_POINT => tune("ADT_HLANES").unwrap_or(vector),
-            Access::Staged => {
-                tune("ADT_XLANES").unwrap_or(self.widest(direction, vector, 2 * vector, access))
-            }
+            _ if self.is_product => PRODUCT_LANES,
+            _ if work / length > HEAVY_POINT => vector,
+            Access::Staged => self.widest(direction, vector, 2 * vector, access),
             Access::InPlace => self.widest(direction, vector, SIMULATED_LANES, access),
-            Access::Borrowing(_) => {
-                tune("ADT_ILANES").unwrap_or(self.widest(direction, vector, MOST_LANES, access))
-            }
+            Access::Borrowing(_) => self.widest(direction, vector, MOST_LANES, access),
         };
         // A compiler may take twice the lanes at once where integers are about.
         let access = if access == Access::Borrowing(vector) {

@@ -40,6 +40,14 @@ pub fn add_lanes(program: &mut Program, var: adetran_ir::VarId, lanes: u32) {
     program[var].dims.insert(0, Dim::from(Interval::new(0, i64::from(lanes) - 1)));
 }
 
+/// Everything that the stage reads or writes.
+pub fn used(stage: &Stage) -> Vec<(adetran_ir::VarId, Part)> {
+    merged([&stage.load[..], &stage.store].concat())
+        .into_iter()
+        .map(|part| (stage.array, part))
+        .collect()
+}
+
 pub fn elements(parts: &[Part]) -> u64 {
     parts
         .iter()

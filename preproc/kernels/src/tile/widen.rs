@@ -13,16 +13,12 @@ use adetran_ir::{
 };
 use std::collections::BTreeMap;
 
-/// `buffers` holds the staged copy of each segment array that has one.
-pub fn widen(
-    program: &mut Program,
-    kernel: &mut Kernel,
-    frame: &Frame,
-    shape: &Shape,
+/// The private variables that need a value for each lane.
+pub fn wide_variables(
+    program: &Program,
+    kernel: &Kernel,
     varying: &Variables,
-    groups: &Groups,
-    buffers: &BTreeMap<VarId, VarId>,
-) {
+) -> Result<Variables, &'static str> {
     let mut lasting = Variables::new();
     for stmts in [&kernel.prologue, &kernel.body] {
         each_stmt(stmts, &mut |stmt| {
@@ -33,6 +29,27 @@ pub fn widen(
     }
     let mut wide = &usage::private(program, kernel) & varying;
     wide.retain(|var| lasting.contains(var) || program[*var].is_array());
+    let has_wide_index =
+        |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Do(range, _) if wide.contains(&range.var));
+    if [&kernel.prologue, &kernel.body]
+        .into_iter()
+        .any(|stmts| adetran_ir::any_stmt(stmts, &mut { has_wide_index }))
+    {
+        return Err("it uses a loop's index after the loop, and that differs by segment");
+    }
+    Ok(wide)
+}
+
+/// `buffers` holds the staged copy of each segment array that has one.
+pub fn widen(
+    program: &mut Program,
+    kernel: &mut Kernel,
+    frame: &Frame,
+    shape: &Shape,
+    wide: Variables,
+    groups: &Groups,
+    buffers: &BTreeMap<VarId, VarId>,
+) {
     for &var in &wide {
         add_lanes(
             program,
@@ -44,6 +61,8 @@ pub fn widen(
     let Some(direction) = &kernel.direction else { return };
     let (all, live) = (Expr::integer(shape.lanes.into()), Expr::variable(frame.live, program));
     let [in_vectors, one_by_one] = match shape.access {
+        // A product skips idle groups, after which they no longer repeat the last live lane.
+        Access::Staged if !groups.starts.is_empty() => [all.clone(), live],
         Access::Staged => [all.clone(), all.clone()],
         Access::InPlace => [live.clone(), live],
         Access::Borrowing(vector) if vector == shape.lanes => [all.clone(), live],
@@ -87,10 +106,8 @@ impl Widening<'_> {
                         Expr::variable(range.var, self.program),
                         Expr::integer(self.groups.lanes.into()),
                     );
-                    self.list(
-                        body,
-                        &Stretch { start, in_vectors: count.clone(), one_by_one: count },
-                    );
+                    let one_by_one = min(count.clone(), stretch.one_by_one.clone() - start.clone());
+                    self.list(body, &Stretch { start, in_vectors: count, one_by_one });
                 }
                 _ => stmt.bodies_mut().for_each(|body| self.list(body, stretch)),
             }
