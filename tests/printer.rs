@@ -51,7 +51,10 @@ fn text_keeps_its_bytes_wherever_a_line_breaks() {
 
 fn random_expression(random: &mut fastrand::Rng, depth: u32) -> String {
     if depth == 0 {
-        return random.choice(["x", "y", "z", "(-1.3)", "(-y)", "real(i/j*j)"]).unwrap().into();
+        return random
+            .choice(["x", "y", "z", "(-1.3)", "(-y)", "real(i/j*j)"])
+            .expect("leaves")
+            .into();
     }
     let [a, b] = [(); 2].map(|()| {
         let depth = random.u32(..depth);
@@ -61,7 +64,7 @@ fn random_expression(random: &mut fastrand::Rng, depth: u32) -> String {
         0 => format!("(-{a})"),
         1 => format!("({a}**(-j))"),
         2 => format!("((abs({a})**0.3)**z)"),
-        _ => format!("({a} {} {b})", random.choice(['+', '-', '*', '/']).unwrap()),
+        _ => format!("({a} {} {b})", random.choice(['+', '-', '*', '/']).expect("operators")),
     }
 }
 

@@ -7,7 +7,7 @@ use common::*;
 fn fails(text: &str, code: &str, words: &str) {
     let folder = Folder::new();
     folder.write("a.adt", text);
-    let line = text.lines().position(|line| line.ends_with("! here")).unwrap() + 1;
+    let line = text.lines().position(|line| line.ends_with("! here")).expect("a marked line") + 1;
     let messages = [["--threads", "1"], ["--threads", "3"]].map(|threads| {
         folder.adetran(&["run", "a.adt", "--pes", "16", threads[0], threads[1]]).failure(1)
     });
