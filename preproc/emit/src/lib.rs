@@ -1,5 +1,6 @@
 //! Prints ADETRAN4 plans as sequential, VPP, OpenMP and MPI Fortran.
 
+mod assumed;
 mod codes;
 pub mod fortran;
 mod mpi;

@@ -8,6 +8,7 @@ pub fn sequential(mut program: Program) -> Vec<u8> {
     program.rewrite_bodies(|program, body| {
         rewrite_stmts(body, &mut |stmt, out| restore_private(program, stmt, out));
     });
+    crate::assumed::assume_sizes(&mut program);
     let printer = Printer::new(&program, Form::Free);
     let units = program.procedures.keys().map(|id| printer.procedure(id, &mut Plain)).collect();
     printer

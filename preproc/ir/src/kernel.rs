@@ -67,16 +67,17 @@ pub struct Part {
     pub along: Interval,
 }
 
-/// `do lane = 0, count - 1`, where no lane reads or writes what another writes.
+/// `do lane = 0, count - 1`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lanes {
     pub lane: VarId,
     /// At most the tile's `lanes`.
     pub count: Expr,
-    /// Scalars that each lane assigns before it reads them, and that are dead after the loop.
-    /// The body assigns no other scalar.
+    /// Of a `vector` loop, all the scalars that it assigns. Each lane assigns them before it reads them, and they are
+    /// dead after the loop.
     pub temporaries: Vec<VarId>,
-    /// Whether the body is nothing but numeric and logical assignments, fit for vector instructions.
+    /// Whether the body is nothing but numeric and logical assignments, in which no lane reads or writes what another
+    /// writes. If not, the lanes run in order.
     pub vector: bool,
     pub body: Vec<Stmt>,
 }

@@ -13,4 +13,6 @@ C     Units that no OPEN names: the first READ or WRITE settles the form.
       READ (9, *) L
       READ (9, *, IOSTAT=IEND) M
       PRINT *, K, L, IEND
+      CLOSE (8, STATUS='DELETE')
+      CLOSE (9, STATUS='DELETE')
       END

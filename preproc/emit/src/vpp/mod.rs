@@ -26,6 +26,7 @@ pub fn vpp(mut plan: Program, pes: u32) -> Result<Vec<u8>, Vec<Diagnostic>> {
     if !errors.is_empty() {
         return Err(errors);
     }
+    crate::assumed::assume_sizes(&mut program);
     let regions = regions::outline_machines(&mut program);
     Ok(print::print(&program, &layout, &regions))
 }

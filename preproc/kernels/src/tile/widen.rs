@@ -8,7 +8,7 @@ use super::stage::add_lanes;
 use crate::build::min;
 use crate::usage::{self, Variables};
 use adetran_ir::{
-    Expr, Kernel, Lanes, OperandMut, Program, Range, Ref, Stmt, StmtKind, VarId, each_operand_mut,
+    Expr, Kernel, Lanes, OperandMut, Program, Ref, Stmt, StmtKind, VarId, each_operand_mut,
     each_stmt,
 };
 use std::collections::BTreeMap;
@@ -140,23 +140,11 @@ impl Widening<'_> {
             }
             _ => {}
         });
-        if !vector {
-            return StmtKind::Do(
-                Range::new(lane, Expr::integer(0), stretch.one_by_one.clone() - 1),
-                body,
-            );
-        }
-        let temporaries = usage::written(&body)
-            .into_iter()
-            .filter(|var| !self.program[*var].is_array())
-            .collect();
-        StmtKind::Lanes(Box::new(Lanes {
-            lane,
-            count: stretch.in_vectors.clone(),
-            temporaries,
-            vector,
-            body,
-        }))
+        let mut temporaries = usage::written(&body);
+        temporaries.retain(|var| vector && !self.program[*var].is_array());
+        let count = if vector { &stretch.in_vectors } else { &stretch.one_by_one }.clone();
+        let temporaries = temporaries.into_iter().collect();
+        StmtKind::Lanes(Box::new(Lanes { lane, count, temporaries, vector, body }))
     }
 
     fn segment(&self, place: &mut Ref, first: &Expr, lane: &Expr) {
