@@ -6,7 +6,7 @@ use crate::fortran::{Line, Unit};
 use adetran_ir::{Direction, Interval, Kernel, Part, Tile, Type, VarId};
 
 /// A smaller array stays in the cache from one sweep to the next.
-const CACHED_BYTES: u64 = 1 << 20;
+const CACHED_BYTES: u64 = 4 << 20;
 
 pub struct Staging<'k> {
     tile: &'k Tile,

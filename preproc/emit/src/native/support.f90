@@ -5,7 +5,7 @@ module ade_support
   !$ use omp_lib, only: omp_get_max_threads
   implicit none
   private
-  public :: ade_fail, ade_zeros, ade_planes_suffice, ade_in_bounds, ade_ask_stop, ade_stop_if_asked
+  public :: ade_fail, ade_zeros, ade_to_line, ade_planes_suffice, ade_in_bounds, ade_ask_stop, ade_stop_if_asked
 
   ! Whether a segment has met a STOP statement, and what the statement holds.
   logical, public, volatile :: ade_stopping = .false.
@@ -65,6 +65,12 @@ contains
     count = count + 1
     address = c_loc(memory(start))
   end function ade_zeros
+
+  ! The bytes from the start of an array to the next cache line.
+  integer function ade_to_line(array)
+    type(*), target :: array(*)
+    ade_to_line = int(modulo(-transfer(c_loc(array), 0_c_intptr_t), 64_c_intptr_t))
+  end function ade_to_line
 
   ! Whether each thread can have planes of its own, and about as many as the others.
   logical function ade_planes_suffice(planes)

@@ -3,7 +3,7 @@
 //! Arrays reach them as explicit-shape dummies and scalars by value, so the Fortran compiler sees constant strides
 //! and no aliasing, which it would not in the body of a parallel region.
 
-use super::layout::Layout;
+use super::layout::{LINE_BYTES, Layout};
 use super::{ARRAYS_MODULE, Memory, Stored, Workshop};
 use crate::fortran::{Form, Heading, Line, Unit, from_bytes, name_part, type_name};
 use adetran_ir::{Access, Pcast, Program, Span, Stmt, Type, VarId, View, each_access};
@@ -164,8 +164,10 @@ impl<'a> Worker<'a> {
         let actual = caller.fresh_name(&name);
         caller.specification.push(Line::Code(format!("{ty}, allocatable :: {actual}(:)")));
         let dimensions = self.unit.dimensions(var);
-        self.dummy(&ty, &name, &dimensions, actual.clone());
-        self.on_heap.push((actual, program[var].elements().unwrap_or(0)));
+        // Vectors that straddle cache lines are slow, and the heap aligns to less than a line.
+        let width = program[var].element_bytes().unwrap_or(1).max(1);
+        self.dummy(&ty, &name, &dimensions, format!("{actual}(1 + ade_to_line({actual})/{width})"));
+        self.on_heap.push((actual, program[var].elements().unwrap_or(0) + LINE_BYTES / width));
     }
 
     /// Adds the subroutine to the file.
