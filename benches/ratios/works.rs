@@ -7,7 +7,7 @@ use std::path::Path;
 const LARGE: [(&str, u32, u32); 17] = [
     ("adi2d", 1000, 120),
     ("adi3d", 160, 20),
-    ("cg3d", 150, 50),
+    ("cg3d", 170, 30),
     ("diffusion", 1000, 120),
     ("douglas3d", 100, 40),
     ("edt", 280, 2),
